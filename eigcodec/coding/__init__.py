@@ -1,0 +1,1 @@
+"""The entropy coder, the quantiser and the kernels that transforms share."""
