@@ -23,3 +23,7 @@ class UnsupportedImageError(EigError):
 
 class TransformError(EigError):
     """A transform is not installed, is installed twice, or fails to load."""
+
+
+class MissingExtraError(EigError):
+    """A feature needs optional libraries that are not installed."""
