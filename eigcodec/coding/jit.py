@@ -2,29 +2,65 @@
 
 Kernels are serial and release the GIL, which is safe under threads and after a fork. They cannot
 allocate: that spares every array access its reference counting, so callers pass scratch space in.
+
+Before it compiles, a kernel tells the logger "eigcodec.jit", at level INFO, in words fit for users.
 """
 
+import hashlib
+import os
+import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import is_jitted
+
+from eigcodec.coding.jit_cache import KernelCache, sources_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for that thread for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = _compile(function, no_cfunc_wrapper=True)
+    if is_jitted(compiled):  # It is not under NUMBA_DISABLE_JIT.
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _compile(function, **_NO_WRAPPERS))
 
 
 def inline(function: Function) -> Function:
     """Like `routine`, for a small function that should melt into its callers."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, _compile(function, forceinline=True, **_NO_WRAPPERS))
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    sources_digest(function.__module__)
+    if function.__closure__:
+        # The functions that one factory makes need names of their own, in the cache and for the linker.
+        captured = [_identity(cell.cell_contents) for cell in function.__closure__]
+        function.__qualname__ += "_" + hashlib.sha256(b"".join(captured)).hexdigest()[:16]
+    return numba.njit(**_OPTIONS, **options)(function)
+
+
+def _identity(captured: Any) -> bytes:
+    """Bytes that stand for a captured value in every process."""
+    if hasattr(captured, "__qualname__"):
+        return captured.__qualname__.encode() + sources_digest(captured.__module__)
+    return pickle.dumps(captured)
