@@ -1,0 +1,65 @@
+"""Code a vector of integers whose spreads both sides know, such as quantised PCA coefficients."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigcodec.coding.jit import inline, kernel
+from eigcodec.coding.magnitudes import FIRST_MAGNITUDE, MAX_MAGNITUDE, cumulative_of, read_signed, write_signed
+from eigcodec.coding.rangecoder import Stream
+from eigcodec.coding.simd import log2
+
+SPREAD_BITS = 8
+"""A spread is a standard deviation in units of 2**-SPREAD_BITS."""
+
+_SMALLEST_SPREAD_LOG2 = 4
+_SPREADS_PER_OCTAVE = 2
+_DISTRIBUTIONS = 36
+
+
+def _student_weights(index: int) -> list[int]:
+    """Each symbol's weight under Student's t with 4 degrees of freedom, in exact integer arithmetic."""
+    octave, half = divmod(index, _SPREADS_PER_OCTAVE)
+    spread = (5 + 2 * half) << (octave + _SMALLEST_SPREAD_LOG2 - 2)
+    below = [0]
+    for magnitude in FIRST_MAGNITUDE[1:].tolist():
+        edge = (2 * magnitude - 1) << (SPREAD_BITS - 1)
+        sine = math.isqrt((edge**2 << 48) // (edge**2 + 3 * spread**2))
+        below.append((3 * (sine << 48) - sine**3) >> 49)
+    return np.diff(below).tolist()
+
+
+_CUMULATIVE = cumulative_of(np.array([_student_weights(index) for index in range(_DISTRIBUTIONS)]))
+
+
+def write_integers(writer: Stream, values: NDArray[Any], spreads: NDArray[Any]) -> None:
+    """Write values of magnitude at most MAX_MAGNITUDE. Each takes at most 4 bytes."""
+    if np.abs(values).max(initial=0) > MAX_MAGNITUDE:
+        raise OverflowError(f"values to code must lie within {MAX_MAGNITUDE} of zero")
+    _write(writer, _CUMULATIVE, values.astype(np.int64), spreads.astype(np.int64))
+
+
+def read_integers(reader: Stream, spreads: NDArray[Any]) -> NDArray[np.int64]:
+    values = np.empty(len(spreads), np.int64)
+    _read(reader, _CUMULATIVE, values, spreads.astype(np.int64))
+    return values
+
+
+@inline
+def _distribution(spread: int) -> int:
+    half_octaves = log2(min(max(spread, 1), 1 << 23)) >> 7
+    return min(max(half_octaves - _SPREADS_PER_OCTAVE * _SMALLEST_SPREAD_LOG2, 0), _DISTRIBUTIONS - 1)
+
+
+@kernel
+def _write(writer: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]) -> None:
+    for index in range(len(spreads)):
+        write_signed(writer, cumulative[_distribution(spreads[index])], values[index])
+
+
+@kernel
+def _read(reader: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]) -> None:
+    for index in range(len(spreads)):
+        values[index] = read_signed(reader, cumulative[_distribution(spreads[index])])
