@@ -27,3 +27,27 @@ class TransformError(EigError):
 
 class MissingExtraError(EigError):
     """A feature needs optional libraries that are not installed."""
+
+
+class OutputExistsError(EigError, FileExistsError):
+    """Writing would replace a file, and nobody asked for that."""
+
+
+class MissingBasisError(EigError):
+    """The basis that a file needs is nowhere to be found, or would be once the file was written."""
+
+
+class WrongBasisError(EigError):
+    """The basis that was passed is not the one that the file was made with."""
+
+
+class NewerVersionError(EigError):
+    """A file uses a version or a feature of the format that this release does not know."""
+
+
+class LimitError(EigError):
+    """An image, its metadata or a basis is larger than the limits allow."""
+
+
+class RateError(EigError):
+    """No setting meets the PSNR floor or the size ceiling that was asked for."""
