@@ -1,5 +1,34 @@
-"""An image codec for collections of similar images. Importing it registers "EIG" with Pillow."""
+"""An image codec for collections of similar images. Importing it registers "EIG" with Pillow.
+
+basis = eigcodec.train("faces/")
+data = eigcodec.encode(image, basis=basis, quality=60)
+pixels = eigcodec.decode(data)
+"""
+
+import importlib
+from typing import Any
 
 from eigcodec.errors import EigError
 
-__all__ = ["EigError"]
+# Each public name, and the module that is imported when it is first used: NumPy and numba are slow to load.
+_EXPORTS = {
+    "Archive": "eigcodec.collection.archive",
+    "Basis": "eigcodec.format.basis",
+    "decode": "eigcodec.codec",
+    "encode": "eigcodec.codec",
+    "load_basis": "eigcodec.format.basis",
+    "train": "eigcodec.training",
+}
+
+__all__ = ["EigError", *_EXPORTS]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_EXPORTS[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_EXPORTS})

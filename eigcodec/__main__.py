@@ -1,0 +1,3 @@
+from eigcodec.cli import main
+
+main(prog_name="eigcodec")
