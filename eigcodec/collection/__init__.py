@@ -1,0 +1,1 @@
+"""Whole collections: archives, search, recognition and interpolation."""
