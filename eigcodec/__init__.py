@@ -16,6 +16,10 @@ _EXPORTS = {
     "Basis": "eigcodec.format.basis",
     "decode": "eigcodec.codec",
     "encode": "eigcodec.codec",
+    "evaluate": "eigcodec.collection.search.evaluation",
+    "find_duplicates": "eigcodec.collection.search.duplicates",
+    "fit_lsi": "eigcodec.collection.search.lsi",
+    "index_archive": "eigcodec.collection.search.index",
     "load_basis": "eigcodec.format.basis",
     "train": "eigcodec.training",
 }

@@ -1,0 +1,1 @@
+"""Search and recognition on a collection's PCA coefficients. Import from the modules: this one is empty."""
