@@ -14,12 +14,17 @@ from eigcodec.errors import EigError
 _EXPORTS = {
     "Archive": "eigcodec.collection.archive",
     "Basis": "eigcodec.format.basis",
+    "Sweep": "eigcodec.collection.interpolation",
     "decode": "eigcodec.codec",
+    "eigenimages": "eigcodec.collection.eigenimages",
     "encode": "eigcodec.codec",
     "evaluate": "eigcodec.collection.search.evaluation",
     "find_duplicates": "eigcodec.collection.search.duplicates",
     "fit_lsi": "eigcodec.collection.search.lsi",
     "index_archive": "eigcodec.collection.search.index",
+    "limits": "eigcodec.format.limits",
+    "fit_pca": "eigcodec.linalg.pca",
+    "interpolate": "eigcodec.collection.interpolation",
     "load_basis": "eigcodec.format.basis",
     "train": "eigcodec.training",
 }
