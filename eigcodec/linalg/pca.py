@@ -51,7 +51,7 @@ class PCA:
 
     def count_for(self, energy: float) -> int | None:
         """The fewest components that hold this share of the variance, or None if all of them hold less."""
-        count = _count_for(self.eigenvalues, self.total_variance, energy)
+        count = count_for(self.eigenvalues, self.total_variance, energy)
         return count if count <= len(self) else None
 
     def truncated(self, count: int | None) -> Self:
@@ -99,16 +99,7 @@ def fit_pca(
     _check_count(count)
     if energy is not None and not 0 < energy <= 1:
         raise OptionError(f"energy is {energy}, but must be above 0 and at most 1")
-    if not len(samples):
-        raise OptionError("a PCA needs at least one sample")
-    matrix = _Matrix(samples, np.zeros(np.shape(samples[0])))
-    if centred:
-        total = sum(block.sum(axis=0) for block in matrix.row_blocks())
-        matrix = _Matrix(samples, np.reshape(total, matrix.mean.shape) / len(samples))
-    variance = sum(float(np.vdot(block, block)) for block in matrix.row_blocks()) / len(samples)
-    if not math.isfinite(variance):
-        raise OptionError("the samples hold a value that is not finite")
-
+    matrix, variance = _prepare(samples, centred)
     rank = min(matrix.height, matrix.width)
     most = rank if count is None else min(count, rank)
     wanted = most if energy is None else min(most, _FIRST_GUESS)
@@ -119,15 +110,26 @@ def fit_pca(
         wanted = min(most, 2 * wanted)
 
     if solver == "gram" or (solver == "auto" and matrix.height < matrix.width):
-        gram = _sum_of_squares(block.T for block in matrix.column_blocks())
-        values, mixes = eigenpairs(gram / matrix.height, most)
+        values, mixes = eigenpairs(matrix.gram(), most)
         kept = _kept(values, variance, energy)
         mixes = mixes[:kept] / np.sqrt(values[:kept, None] * matrix.height)
         vectors = np.hstack([mixes @ block for block in matrix.column_blocks()])
     else:
-        values, vectors = eigenpairs(_sum_of_squares(matrix.row_blocks()) / matrix.height, most)
+        values, vectors = eigenpairs(matrix.covariance(), most)
         vectors = vectors[: _kept(values, variance, energy)]
     return _assemble(matrix, values, vectors, variance)
+
+
+def spectrum(samples: Samples, centred: bool = True) -> Floats:
+    """All the eigenvalues that `fit_pca` finds, without the time and memory that components take."""
+    matrix, variance = _prepare(samples, centred)
+    values = np.linalg.eigvalsh(matrix.gram() if matrix.height < matrix.width else matrix.covariance())[::-1]
+    return values[: _kept(values, variance, None)]
+
+
+def count_for(eigenvalues: Floats, total_variance: float, energy: float) -> int:
+    """How many of the eigenvalues it takes to hold that share, or one more than there are."""
+    return int(np.searchsorted(np.cumsum(eigenvalues), (energy - 1e-9) * total_variance)) + 1
 
 
 def eigenpairs(symmetric: NDArray[Any], count: int | None = None) -> tuple[Floats, Floats]:
@@ -173,6 +175,26 @@ class _Matrix:
             part = slice(start, start + columns)
             yield np.array([row[part] for row in rows]) - self.mean.ravel()[part]
 
+    def gram(self) -> Floats:
+        return _sum_of_squares(block.T for block in self.column_blocks()) / self.height
+
+    def covariance(self) -> Floats:
+        return _sum_of_squares(self.row_blocks()) / self.height
+
+
+def _prepare(samples: Samples, centred: bool) -> tuple[_Matrix, float]:
+    """The matrix to decompose, and its total variance."""
+    if not len(samples):
+        raise OptionError("a PCA needs at least one sample")
+    matrix = _Matrix(samples, np.zeros(np.shape(samples[0])))
+    if centred:
+        total = sum(block.sum(axis=0) for block in matrix.row_blocks())
+        matrix = _Matrix(samples, np.reshape(total, matrix.mean.shape) / len(samples))
+    variance = sum(float(np.vdot(block, block)) for block in matrix.row_blocks()) / len(samples)
+    if not math.isfinite(variance):
+        raise OptionError("the samples hold a value that is not finite")
+    return matrix, variance
+
 
 def _sum_of_squares(blocks: Iterator[Floats]) -> Floats:
     first = next(blocks)
@@ -202,11 +224,7 @@ def _kept(values: Floats, variance: float, energy: float | None) -> int:
     real = int(np.count_nonzero(values > _NEGLIGIBLE * variance))
     if energy is None:
         return real
-    return min(real, _count_for(values, variance, energy))
-
-
-def _count_for(values: Floats, variance: float, energy: float) -> int:
-    return int(np.searchsorted(np.cumsum(values), (energy - 1e-9) * variance)) + 1
+    return min(real, count_for(values, variance, energy))
 
 
 def _assemble(matrix: _Matrix, values: Floats, vectors: Floats, variance: float) -> PCA:

@@ -5,7 +5,7 @@ import pytest
 
 from eigcodec.errors import OptionError
 from eigcodec.linalg import pca as pca_module
-from eigcodec.linalg.pca import fit_pca, fix_signs
+from eigcodec.linalg.pca import fit_pca, fix_signs, spectrum
 
 
 @pytest.fixture
@@ -84,3 +84,8 @@ def test_a_large_problem_is_streamed(monkeypatch):
 def test_mistakes_are_named(call, message):
     with pytest.raises(OptionError, match=message):
         call()
+
+
+@pytest.mark.parametrize("count", [10, 60])
+def test_the_spectrum_is_the_fits_eigenvalues(samples, count):
+    np.testing.assert_allclose(spectrum(samples[:count]), fit_pca(samples[:count]).eigenvalues, atol=1e-8)
