@@ -44,9 +44,7 @@ def command(archive_path: Path, threshold: float, output: Path | None, force: bo
             (number, *_search.match_cells(match)) for number, group in enumerate(groups, 1) for match in group
         )
         print_table(rows, ("group", "name", "label", "rmse"))
-    extra = sum(len(group) - 1 for group in groups)
-    note(
-        f"{counted(extra, 'near-duplicate')} in {counted(len(groups), 'group')}, within an RMSE of {threshold:g}"
-    )
+    extra = counted(sum(len(group) - 1 for group in groups), "near-duplicate")
+    note(f"{extra} in {counted(len(groups), 'group')}, within an RMSE of {threshold:g}")
     if output:
         write_atomically(output, duplicates_sheet(archive, groups, threshold), force)

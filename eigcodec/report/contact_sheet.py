@@ -1,19 +1,23 @@
 """Contact sheets of search results and of near-duplicates. Only the members that are shown get decoded."""
 
+from __future__ import annotations
+
 import bisect
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
-from eigcodec.collection.archive import Archive
 from eigcodec.collection.search.preparation import as_displayed
 from eigcodec.collection.search.queries import Match, index_for, resolve
 from eigcodec.collection.search.settings import Measure
 from eigcodec.errors import DamagedFileError
 from eigcodec.images.picture import Picture
 from eigcodec.report.page import render_page
+
+if TYPE_CHECKING:
+    from eigcodec.collection.archive import Archive
 
 MOST_TILES = 2000
 _TILE_SIDE = 128

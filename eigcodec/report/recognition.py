@@ -65,7 +65,7 @@ def _by_threshold(rates: ErrorRates, threshold: float) -> Figure:
     axes.step(thresholds, rates.false_reject(thresholds), where="post", label="false rejects")
     axes.axvline(threshold, color=COLOURS[-1], linestyle="--", label=f"threshold {threshold:.4g}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from eigcodec.collection.search.error_rates import ErrorRates, Outcomes
-from eigcodec.collection.search.folds import leave_one_out, split_fold
+from eigcodec.collection.search.folds import leave_one_out, split_fold, stranger_folds
 from eigcodec.collection.search.index import Progress
+from eigcodec.collection.search.measures import Integers
 from eigcodec.collection.search.preparation import Preparation, Singles, choose_preparation
 from eigcodec.collection.search.projection import sample_of
 from eigcodec.collection.search.settings import Settings, check_k
-from eigcodec.collection.search.trials import UNKNOWN, Trial, nearest_by_pixels, run_trials
+from eigcodec.collection.search.trials import UNKNOWN, Trial, nearest_by_pixels, nearest_distances, run_trials
 from eigcodec.errors import OptionError
 from eigcodec.files import StrPath
 from eigcodec.images.finding import Found, Skipped, Source, find_images, natural_key
@@ -149,21 +150,39 @@ def evaluate(
     tested, test_vectors = _prepared(probes.sources, preparation, skipped)
     _check_labels(enrolled, None if test is None else tested)
 
-    sources, matrix = enrolled + tested, np.array(vectors + test_vectors)
+    matrix = np.array(vectors + test_vectors)
     del vectors, test_vectors
+    return _measure(enrolled, tested, matrix, preparation, k, skipped, progress or (lambda fraction: None))
+
+
+def _measure(
+    enrolled: list[Source],
+    tested: list[Source],
+    vectors: Singles,
+    preparation: Preparation,
+    k: int,
+    skipped: list[Skipped],
+    progress: Progress,
+) -> Evaluation:
+    settings, sources = preparation.settings, enrolled + tested
     names, labels = np.unique([source.label for source in sources], return_inverse=True)
-    most = min(settings.components, matrix.shape[1], len(enrolled) - settings.centred - (test is None))
+    gallery = np.arange(len(enrolled))
+    queries = np.arange(len(enrolled), len(sources)) if tested else gallery
+    most = min(settings.components, vectors.shape[1], len(enrolled) - settings.centred - (not tested))
     if most <= settings.drop:
         raise OptionError(f"these images give {most} components, so dropping {settings.drop} leaves none")
     counts = [*(count for count in _COUNTS if settings.drop < count < most), most]
     ks = sorted({k, *(voting for voting in _KS if voting < len(enrolled))})
 
     trials: list[Trial] = []
-    for fold in [split_fold(matrix, len(enrolled), settings)] if tested else leave_one_out(matrix, settings):
-        for trial in run_trials(fold, labels, settings, k, counts, ks):
-            trials.append(trial)
-            if progress:
-                progress(len(trials) / len(tested or enrolled))
+    impostors: list[float] = []
+    folds = [split_fold(vectors, gallery, queries, settings)] if tested else leave_one_out(vectors, settings)
+    for fold in folds:
+        trials += run_trials(fold, labels, settings, k, counts, ks)
+        progress(len(trials) / len(queries) / 2)
+    for fold in stranger_folds(vectors, labels, gallery, queries, settings):
+        impostors += nearest_distances(fold, labels, settings)
+        progress((1 + len(impostors) / len(queries)) / 2)
 
     known = [trial for trial in trials if trial.genuine < np.inf]
     queries = np.array([trial.query for trial in known])
@@ -171,7 +190,7 @@ def evaluate(
     return Evaluation(
         preparation,
         k,
-        leave_one_out=test is None,
+        leave_one_out=not tested,
         enrolled=len(enrolled),
         answers=[
             Answer(
@@ -180,10 +199,10 @@ def evaluate(
             for query, answer, match, distance, *_ in known
         ],
         strangers=len(trials) - len(known),
-        pixel_accuracy=float(np.mean(labels[nearest_by_pixels(matrix, len(enrolled), queries)] == truth)),
+        pixel_accuracy=float(np.mean(labels[nearest_by_pixels(vectors, len(enrolled), queries)] == truth)),
         accuracy_by_components=_accuracies(counts, [trial.by_components for trial in known], truth),
         accuracy_by_k=_accuracies(ks, [trial.by_k for trial in known], truth),
-        rates=ErrorRates(np.sort([t.genuine for t in known]), np.sort([t.impostor for t in trials])),
+        rates=ErrorRates(np.sort([trial.genuine for trial in known]), np.sort(impostors)),
         skipped=skipped,
     )
 
@@ -229,7 +248,7 @@ def _prepared(
     return [source for source, _ in pairs], [vector for _, vector in pairs]
 
 
-def _accuracies(choices: list[int], answers: list[list[int]], truth: Any) -> dict[int, float]:
+def _accuracies(choices: list[int], answers: list[list[int]], truth: Integers) -> dict[int, float]:
     return dict(zip(choices, np.mean(np.array(answers) == truth[:, None], axis=0).tolist(), strict=True))
 
 

@@ -15,6 +15,8 @@ from eigcodec.linalg.pca import PCA, Floats, eigenpairs, fit_pca
 _NEGLIGIBLE = 1e-10
 """Of the largest eigenvalue."""
 _NUDGE = 1e-14
+_LABEL_GROUPS = 20
+"""Labels are left out in at most this many groups, since each needs a fit of its own."""
 
 
 class Fold(NamedTuple):
@@ -26,11 +28,29 @@ class Fold(NamedTuple):
     queries: Integers
 
 
-def split_fold(vectors: Singles, enrolled: int, settings: Settings) -> Fold:
-    """Fit on the first `enrolled` vectors as an index does, and test the rest."""
-    mean, components, spreads = fit_components(vectors[sample_of(enrolled, FIT_SAMPLE)], settings)
+def split_fold(vectors: Singles, enrolled: Integers, queries: Integers, settings: Settings) -> Fold:
+    """Fit on the enrolled vectors as an index does."""
+    sample = enrolled[sample_of(len(enrolled), FIT_SAMPLE)]
+    mean, components, spreads = fit_components(vectors[sample], settings)
     coefficients = PCA(mean, components, spreads**2, total_variance=np.nan).project(vectors)
-    return Fold(coefficients, spreads, np.arange(enrolled), np.arange(enrolled, len(vectors)))
+    return Fold(coefficients, spreads, enrolled, queries)
+
+
+def stranger_folds(
+    vectors: Singles, labels: Integers, enrolled: Integers, queries: Integers, settings: Settings
+) -> Iterator[Fold]:
+    """Each query against a fit that has seen nothing of its label.
+
+    Merely ignoring the query's label afterwards would not do. Components fitted on a person hold that
+    person apart from everyone else, and the false accept rate comes out several times too low.
+    """
+    known = np.unique(labels[enrolled])
+    group_of = np.full(labels.max() + 1, -1)
+    group_of[known] = np.arange(len(known)) % _LABEL_GROUPS
+    groups = group_of[labels]
+    for group in np.unique(groups[queries]):
+        others = enrolled[groups[enrolled] != group]
+        yield split_fold(vectors, others, queries[groups[queries] == group], settings)
 
 
 def leave_one_out(vectors: Singles, settings: Settings) -> Iterator[Fold]:

@@ -57,7 +57,7 @@ class Neighbours:
         return np.flatnonzero(bounds <= np.float32(limit + _ROUNDING * (abs(limit) + length)))
 
     def _lower_bounds(self, point: Floats) -> Singles:
-        """For each member, at most its distance less 1 (angles), or its squared distance less `point`'s own."""
+        """Of each member's score: its distance less 1 for angles, else its square less that of `point`."""
         from eigcodec.collection.search.scan import scan
 
         weights = self._metric.pulled_back(point) * self._projection.steps

@@ -28,8 +28,6 @@ class Trial(NamedTuple):
     distance: float
     genuine: float
     """The distance to the nearest image with the query's own label. Infinite if there is none."""
-    impostor: float
-    """The distance to the nearest with any other: what `identify` would find if the query were a stranger."""
     by_components: list[int]
     by_k: list[int]
 
@@ -57,17 +55,20 @@ def run_trials(
                 k if settings.threshold is None else np.count_nonzero(row[nearest[:k]] <= settings.threshold)
             )
             match = nearest[vote(ballot[:within]) if within else 0]
-            own = known == labels[query]
             yield Trial(
                 query,
                 answer=int(known[match]) if within else UNKNOWN,
                 match=int(fold.enrolled[match]),
                 distance=float(row[match]),
-                genuine=float(row[own].min(initial=np.inf)),
-                impostor=float(row[~own].min(initial=np.inf)),
+                genuine=float(row[known == labels[query]].min(initial=np.inf)),
                 by_components=answers,
                 by_k=[ballot[vote(ballot[:voting])] for voting in ks],
             )
+
+
+def nearest_distances(fold: Fold, labels: Integers, settings: Settings) -> list[float]:
+    """From each query to whichever enrolled image is nearest."""
+    return [trial.distance for trial in run_trials(fold, labels, settings, 1, [settings.components], [1])]
 
 
 def nearest_by_pixels(vectors: Singles, enrolled: int, queries: Integers) -> Integers:

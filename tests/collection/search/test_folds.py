@@ -45,6 +45,19 @@ def test_folds_are_still_right_when_lapack_gives_up(monkeypatch):
 
 def test_a_split_is_fitted_on_the_enrolled_alone():
     changed = np.vstack([WIDE[:20], 9 * WIDE[20:]])
-    one, other = (folds.split_fold(vectors, 20, Settings(components=5)) for vectors in (WIDE, changed))
+    one, other = (
+        folds.split_fold(vectors, np.arange(20), np.arange(20, 24), Settings(components=5))
+        for vectors in (WIDE, changed)
+    )
     np.testing.assert_allclose(one.coefficients[:20], other.coefficients[:20])
-    assert one.queries.tolist() == [20, 21, 22, 23]
+
+
+def test_a_stranger_fold_enrols_nothing_of_its_queries_labels(monkeypatch):
+    monkeypatch.setattr(folds, "_LABEL_GROUPS", 3)
+    labels, queries = np.array([0, 1, 2, 3, 4] * 4 + [0, 3, 4, 9]), np.arange(20, 24)
+    made = list(folds.stranger_folds(WIDE, labels, np.arange(20), queries, Settings()))
+    assert [(labels[fold.queries].tolist(), set(labels[fold.enrolled])) for fold in made] == [
+        ([9], {0, 1, 2, 3, 4}),
+        ([0, 3], {1, 2, 4}),
+        ([4], {0, 2, 3}),
+    ]
