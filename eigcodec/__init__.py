@@ -8,6 +8,7 @@ pixels = eigcodec.decode(data)
 import importlib
 from typing import Any
 
+from eigcodec import pillow_plugin as pillow_plugin
 from eigcodec.errors import EigError
 
 # Each public name, and the module that is imported when it is first used: NumPy and numba are slow to load.
@@ -15,6 +16,7 @@ _EXPORTS = {
     "Archive": "eigcodec.collection.archive",
     "Basis": "eigcodec.format.basis",
     "Sweep": "eigcodec.collection.interpolation",
+    "compare": "eigcodec.report.comparison.run",
     "decode": "eigcodec.codec",
     "eigenimages": "eigcodec.collection.eigenimages",
     "encode": "eigcodec.codec",

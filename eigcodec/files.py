@@ -23,6 +23,13 @@ def refuse_existing(path: StrPath, overwrite: bool = False) -> None:
         raise OutputExistsError(f"{target} already exists (--force replaces it)")
 
 
+def refuse_unwritable(path: StrPath) -> None:
+    """Fail now if the nearest folder that exists above `path` takes no new files."""
+    folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise EigError(f"cannot write {os.fspath(path)}: {folder} is not a writable folder")
+
+
 @contextlib.contextmanager
 def atomic_write(path: StrPath, overwrite: bool = False, *, sync: bool = True) -> Iterator[IO[bytes]]:
     """Give a file that takes the name `path` only once the block has ended without an error.

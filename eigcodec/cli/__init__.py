@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import os
 import pkgutil
 import signal
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import click
+from PIL import Image
 
 from eigcodec.cli._console import describe, note
 from eigcodec.cli._training_options import add_transform_flags
@@ -41,7 +43,16 @@ class _Program(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with _errors_in_one_line(), _warnings_in_one_line(), _termination_as_interrupt():
+            _apply_pixel_limit()
             return super().invoke(ctx)
+
+
+def _apply_pixel_limit() -> None:
+    """Pillow's own limit is the lower one, and a command line has no other way to raise it."""
+    if os.environ.get("EIGCODEC_MAX_PIXELS"):
+        from eigcodec.format.limits import limits
+
+        Image.MAX_IMAGE_PIXELS = -(-limits.max_pixels // 2)  # Pillow refuses at twice its setting.
 
 
 @contextlib.contextmanager

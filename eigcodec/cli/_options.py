@@ -68,7 +68,7 @@ def rate(function: Command) -> Command:
     @click.option(
         "-q",
         "--quality",
-        type=click.FloatRange(0, 100),
+        type=float,
         metavar="0..100",
         help="About 25 dB on photos at 0, and 50 dB at 100. The default looks clean.",
     )
@@ -94,12 +94,14 @@ def rate(function: Command) -> Command:
 
 def open_basis(name: str) -> Basis:
     """From a path, or from an ID as `info` and `basis list` print it."""
-    from eigcodec import load_basis
+    from eigcodec.format.basis import load_basis
+    from eigcodec.format.lookup import find_basis
 
-    return load_basis(name)
+    is_id = re.fullmatch("[0-9a-fA-F]{6}", name) and not Path(name).is_file()
+    return find_basis(name.lower(), near=name) if is_id else load_basis(name)
 
 
-def _parse_size(ctx: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def parse_size(ctx: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     sides = re.fullmatch(r"([1-9][0-9]*)[xX]([1-9][0-9]*)", text)
@@ -119,6 +121,12 @@ basis = click.option(
     callback=lambda ctx, parameter, name: None if name is None else open_basis(name),
     help="A basis, as a file or by its ID.",
 )
+converted_output = click.option(
+    "-o",
+    "--output",
+    metavar="PATH",
+    help="A file, or - for standard output; for a folder, a folder. [default: beside each input]",
+)
 effort = click.option(
     "--effort",
     type=click.Choice(["fast", "default", "max"]),
@@ -128,7 +136,7 @@ effort = click.option(
 force = click.option("-f", "--force", is_flag=True, help="Replace existing output.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 resize = click.option(
-    "--resize", metavar="WxH", callback=_parse_size, help="Stretch every image to this size first."
+    "--resize", metavar="WxH", callback=parse_size, help="Stretch every image to this size first."
 )
 strip = click.option(
     "--strip", is_flag=True, help="Drop EXIF, XMP and DPI. Colour information and orientation stay."

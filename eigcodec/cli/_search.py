@@ -47,7 +47,7 @@ _SETTINGS = (
     click.option(
         "--size",
         metavar="WxH",
-        callback=_options._parse_size,
+        callback=_options.parse_size,
         help="Compare images at this size. [default: a thumbnail of about 1,024 pixels]",
     ),
     click.option("--crop", type=float, metavar="0..1", help="Keep this central share of each side."),

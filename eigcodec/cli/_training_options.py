@@ -32,7 +32,7 @@ def training(function: Callable[..., Any]) -> Callable[..., Any]:
         help="One of those that 'eigcodec transforms' lists. [default: auto, the best on held-out images]",
     )
     @click.option(
-        "--seed", type=click.IntRange(min=0), default=0, help="The same images and seed give the same basis."
+        "--seed", type=int, default=0, metavar="N", help="The same images and seed give the same basis."
     )
     @functools.wraps(function)
     def with_options(*args: Any, **given: Any) -> Any:
@@ -53,8 +53,16 @@ def add_transform_flags(command: click.Command) -> None:
         if flag not in taken:
             kind = next(iter(owners.values())).type
             settings: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind}
-            text = " ".join(f"[{transform}] {option.help}" for transform, option in owners.items())
-            command.params.append(click.Option([flag, _PREFIX + name], default=None, help=text, **settings))
+            command.params.append(
+                click.Option([flag, _PREFIX + name], default=None, help=_help(owners), **settings)
+            )
+
+
+def _help(owners: dict[str, Option]) -> str:
+    users: dict[str, list[str]] = {}
+    for transform, option in owners.items():
+        users.setdefault(option.help, []).append(transform)
+    return " ".join(f"[{', '.join(transforms)}] {text}" for text, transforms in users.items())
 
 
 def _installed_options() -> dict[str, dict[str, Option]]:

@@ -98,8 +98,10 @@ def read_metadata(image: Image.Image) -> Metadata:
             metadata = metadata._replace(exif=_serialised(tags))
     except _EXIF_ERRORS:
         return metadata  # Viewers show such a picture unturned. Its bytes are kept all the same.
-    orientation = tags.get(_ORIENTATION)
-    return metadata._replace(orientation=int(orientation)) if orientation in range(2, 9) else metadata
+    orientation = _valid_orientation(tags) or 1
+    if metadata.exif and exif_orientation(metadata.exif) not in (None, orientation):
+        return metadata.oriented(orientation)  # The tag was edited through `getexif`.
+    return metadata._replace(orientation=orientation)
 
 
 def metadata_from_info(info: Mapping[Any, Any]) -> Metadata:
@@ -121,7 +123,11 @@ def metadata_from_info(info: Mapping[Any, Any]) -> Metadata:
 
 def exif_orientation(exif: bytes) -> int | None:
     """The orientation that a block of EXIF states, if any."""
-    orientation = _parse(exif).get(_ORIENTATION)
+    return _valid_orientation(_parse(exif))
+
+
+def _valid_orientation(tags: Image.Exif) -> int | None:
+    orientation = tags.get(_ORIENTATION, 0)
     return int(orientation) if orientation in range(1, 9) else None
 
 

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 CHANNELS = {"1": 1, "L": 1, "LA": 2, "P": 1, "RGB": 3, "RGBA": 4, "CMYK": 4, "I;16": 1}
 GREY_MODES = frozenset({"1", "L", "LA", "I;16"})
 ALPHA_MODES = frozenset({"LA", "RGBA"})
+RAW_MODES = {"1": "1;8", "I;16": "I;16N"}
+"""How Pillow names the layout of our samples, where that isn't the mode itself."""
 
 Transparency: TypeAlias = bytes | tuple[int, ...] | None
 """For a palette, the alpha of its first entries. Otherwise the transparent colour, one sample a channel."""

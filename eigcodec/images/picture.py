@@ -10,10 +10,7 @@ from PIL import Image
 
 from eigcodec.errors import OptionError, UnsupportedImageError
 from eigcodec.images.metadata import NO_METADATA, Metadata
-from eigcodec.images.modes import CHANNELS, GREY_MODES, Transparency, transparency_info
-
-RAW_MODES = {"1": "1;8", "I;16": "I;16N"}
-"""How Pillow names the layout of our samples, where that isn't the mode itself."""
+from eigcodec.images.modes import CHANNELS, GREY_MODES, RAW_MODES, Transparency, transparency_info
 
 _STRIP_PIXELS = 1 << 20
 # For each EXIF orientation: whether to swap the axes, then the direction of rows and of columns.
@@ -49,7 +46,7 @@ class Picture(NamedTuple):
         image = Image.frombytes(self.mode, self.size, self.samples.data, "raw", raw_mode)
         if self.palette is not None:
             image.putpalette(self.palette)
-        image.info = self.metadata.to_info() | transparency_info(self.mode, self.transparency)
+        image.info.update(self.metadata.to_info(), **transparency_info(self.mode, self.transparency))
         return image
 
     def to_array(self) -> NDArray[Any]:

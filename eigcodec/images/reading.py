@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from eigcodec.errors import EigError, UnsupportedImageError
+from eigcodec.errors import EigError, LimitError, UnsupportedImageError
 from eigcodec.images.depth import source_depth
 from eigcodec.images.metadata import read_metadata
 from eigcodec.images.modes import CHANNELS, Transparency
@@ -55,7 +55,12 @@ def open_image(file: Any, name: str, formats: list[str] | None = None) -> Iterat
             yield image
     except UnidentifiedImageError:
         raise UnsupportedImageError(f"{name}: not an image in a format that Pillow can read") from None
-    except (UnsupportedImageError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise LimitError(
+            f"{name}: the image is over Pillow's decompression-bomb limit: if you trust it, "
+            "raise PIL.Image.MAX_IMAGE_PIXELS, or EIGCODEC_MAX_PIXELS for the command line"
+        ) from None
+    except UnsupportedImageError as error:
         raise UnsupportedImageError(f"{name}: {error}") from None
     except _READ_ERRORS as error:
         if isinstance(error, EigError) or getattr(error, "filename", None):

@@ -115,7 +115,7 @@ def _beyond(format: str, picture: Picture) -> str:
 
 def _save(picture: Picture, file: IO[bytes], format: str) -> None:
     image = picture.to_image()
-    options = {key: image.info[key] for key in ("icc_profile", "exif", "xmp", "dpi") if key in image.info}
+    options = picture.metadata.to_info()
     if format == "PNG":
         options["pnginfo"] = _png_chunks(picture.metadata)
     elif format == "TIFF":
