@@ -28,6 +28,9 @@ _EXPORTS = {
     "fit_pca": "eigcodec.linalg.pca",
     "interpolate": "eigcodec.collection.interpolation",
     "load_basis": "eigcodec.format.basis",
+    "merge": "eigcodec.collection.rewriting",
+    "pack": "eigcodec.collection.packing",
+    "remove": "eigcodec.collection.rewriting",
     "train": "eigcodec.training",
 }
 
