@@ -1,5 +1,6 @@
 """The header, and the catalogue that it points to."""
 
+import functools
 import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -68,13 +69,15 @@ class Form(NamedTuple):
 
     storage: int
     basis: int = 0
+    description: bytes = b""
+    """The image's size, mode and step, as in an .eig header."""
     profile: Extent = Extent()
-    has_metadata: bool = False
-    header: bytes = b""
+    metadata: bytes | None = b""
+    """All but the ICC profile. None if it is too long for a form, and leads the record instead."""
 
 
-DUPLICATE, CODED, SOURCE = range(3)
-"""Values of `Form.storage`."""
+DUPLICATE, CODED, SOURCE, RECODED = range(4)
+"""Values of `Form.storage`. RECODED is read as CODED is, but holds an earlier decoding, not the source."""
 
 
 def _tuple(kind: Callable[..., Any], *fields: c.Construct) -> c.Construct:
@@ -107,7 +110,14 @@ _CATALOGUE = _tuple(
     c.Prefixed(c.Int16ul, c.GreedyBytes),
     c.Int64ul,
 )
-_FORM = _tuple(Form, c.OneOf(c.Int8ul, [DUPLICATE, CODED, SOURCE]), c.Int16ul, _EXTENT, c.Flag, c.GreedyBytes)
+_FORM = _tuple(
+    Form,
+    c.OneOf(c.Int8ul, [DUPLICATE, CODED, SOURCE, RECODED]),
+    c.Int16ul,
+    c.Prefixed(c.Int16ul, c.GreedyBytes),
+    _EXTENT,
+    c.Optional(c.Prefixed(c.Int8ul, c.GreedyBytes)),
+)
 
 
 def build_header(catalogue: Extent) -> bytes:
@@ -144,6 +154,7 @@ def build_form(form: Form) -> bytes:
     return _FORM.build(form)
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_form(data: bytes) -> Form:
     return _parse(_FORM, data, "a member's form")
 

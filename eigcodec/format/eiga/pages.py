@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from eigcodec.errors import DamagedFileError, OptionError
 from eigcodec.format.compression import decompress
-from eigcodec.format.eiga.layout import DUPLICATE, PAGE_MEMBERS, Form, build_form, parse_form
+from eigcodec.format.eiga.layout import DUPLICATE, PAGE_MEMBERS, Form, build_form
 from eigcodec.format.eiga.parity import Buffer
 
 MAX_GUIDES = 8
@@ -28,6 +28,7 @@ MAX_RECORD_BYTES = 2**32 - 1
 _RECORD_CHECKSUM_BYTES = 2
 _CRC_START = 0xFFFF
 _MAX_SECTION_BYTES = PAGE_MEMBERS * (MAX_TEXT_BYTES + MAX_FORM_BYTES + 128)
+_OBJECT_BYTES = 64
 _COLUMN_HEAD = struct.Struct("<HB")
 
 
@@ -45,7 +46,7 @@ class Member(NamedTuple):
 class Index(NamedTuple):
     """A page's index. Columns are memoryviews, whose items come out as ints with no help from NumPy."""
 
-    forms: list[Form]
+    forms: list[bytes]
     labels: list[str | None]
     form_numbers: memoryview
     label_numbers: memoryview
@@ -54,6 +55,8 @@ class Index(NamedTuple):
     link_starts: memoryview
     links: memoryview
     records_checksum: int
+    memory: int
+    """Roughly what it takes, in bytes."""
 
 
 class Names(NamedTuple):
@@ -105,6 +108,7 @@ def parse_index(section: Buffer, first: int, count: int, records_end: int) -> In
     if not (
         all(len(column) == count for column in columns[:4])
         and form_numbers.max() < len(form_sizes) <= count
+        and form_sizes.max() <= MAX_FORM_BYTES
         and form_starts[-1] <= len(rest)
         and label_numbers.max() < len(labels)
         and link_counts.max() <= MAX_GUIDES
@@ -115,7 +119,7 @@ def parse_index(section: Buffer, first: int, count: int, records_end: int) -> In
     signed = distances.astype(np.int64)
     links = np.repeat(np.arange(first, first + count), link_counts) + ((signed >> 1) ^ -(signed & 1))
     return Index(
-        [parse_form(rest[start:stop]) for start, stop in itertools.pairwise(form_starts)],
+        [rest[start:stop] for start, stop in itertools.pairwise(form_starts)],
         labels,
         form_numbers.astype(np.uint16).data,
         label_numbers.astype(np.uint16).data,
@@ -123,6 +127,7 @@ def parse_index(section: Buffer, first: int, count: int, records_end: int) -> In
         link_starts.astype(np.uint16).data,
         links.data,
         int.from_bytes(rest[:4], "little"),
+        14 * count + 8 * len(links) + len(rest) + _OBJECT_BYTES * (len(form_sizes) + len(labels) + 32),
     )
 
 

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from eigcodec.errors import DamagedFileError
 from eigcodec.format.eiga import HEADER_SIZE, layout, pages
+from eigcodec.format.eiga.cache import Cache
 from eigcodec.format.eiga.layout import CODED, DUPLICATE, Catalogue, Extent, Form
 from eigcodec.format.eiga.parity import Buffer, unseal
 from eigcodec.format.eiga.storage import Storage
+from eigcodec.format.eigb import short_id
+from eigcodec.format.limits import check_basis_size
 
-_CACHED_INDEXES = 2048
-_CACHED_NAME_PAGES = 64
+_INDEX_CACHE_BYTES = 96 << 20
+_CACHED_NAME_PAGES = 32
 _CACHED_DIRECTORIES = 256
 
 
@@ -61,8 +64,8 @@ class Reader:
         self.count = self._segment_starts[-1]
         self._check_segments()
         self._directory = functools.lru_cache(_CACHED_DIRECTORIES)(self._read_directory)
-        self.index = functools.lru_cache(_CACHED_INDEXES)(self._read_index)
-        self.names = functools.lru_cache(_CACHED_NAME_PAGES)(self._read_names)
+        self._indexes: Cache[int, pages.Index] = Cache(_INDEX_CACHE_BYTES)
+        self._names = functools.lru_cache(_CACHED_NAME_PAGES)(self._read_names)
 
     @property
     def end(self) -> int:
@@ -92,6 +95,17 @@ class Reader:
         firsts, segment_pages = self._directory(bisect.bisect(self._segment_starts, number) - 1)
         return segment_pages[bisect.bisect(firsts, number) - 1]
 
+    def index(self, page: Page) -> pages.Index:
+        index = self._indexes.get(page.first)
+        if index is None:
+            content = self.section(page.index_extent, f"the index of {page}")
+            index = pages.parse_index(content, page.first, page.members, page.offset)
+            self._indexes.put(page.first, index, index.memory)
+        return index
+
+    def names(self, page: Page) -> pages.Names:
+        return self._names(page)
+
     def name(self, number: int) -> str:
         page = self.page_of(number)
         return self.names(page).names[number - page.first]
@@ -108,10 +122,15 @@ class Reader:
     def entry(self, number: int) -> tuple[Form, tuple[int, ...], int, int]:
         """A member's form, its links, and where its record starts and stops."""
         page = self.page_of(number)
-        forms, _, form_numbers, _, record_starts, link_starts, links, _ = self.index(page)
+        forms, _, form_numbers, _, record_starts, link_starts, links, _, _ = self.index(page)
         row = number - page.first
         own_links = tuple(links[link_starts[row] : link_starts[row + 1]])
-        return forms[form_numbers[row]], own_links, record_starts[row], record_starts[row + 1]
+        return (
+            layout.parse_form(forms[form_numbers[row]]),
+            own_links,
+            record_starts[row],
+            record_starts[row + 1],
+        )
 
     def record(self, number: int) -> Record:
         """The checked bytes that a member decodes from."""
@@ -128,6 +147,17 @@ class Reader:
         if record.guides or record.form.storage != CODED:
             raise DamagedFileError("it is not a member that may guide others")
         return record
+
+    def stored_basis(self, number: int) -> layout.StoredBasis:
+        if number >= len(self.catalogue.bases):
+            raise DamagedFileError(f"a member needs basis number {number}, which the archive lacks")
+        return self.catalogue.bases[number]
+
+    def basis_file(self, number: int) -> Buffer | None:
+        """The content of its .eigb file, unless it is a built-in one."""
+        digest, extent = self.stored_basis(number)
+        check_basis_size(extent.size)
+        return self.section(extent, f"basis {short_id(digest)}") if extent.size else None
 
     def column_chunks(self, column: layout.StoredColumn) -> list[NDArray[Any]]:
         chunks = []
@@ -166,10 +196,6 @@ class Reader:
             raise DamagedFileError(f"{what} is malformed")
         firsts = list(itertools.accumulate(counts[:-1].tolist(), initial=first))
         return firsts, [Page(start, *entry) for start, entry in zip(firsts, entries.tolist(), strict=True)]
-
-    def _read_index(self, page: Page) -> pages.Index:
-        content = self.section(page.index_extent, f"the index of {page}")
-        return pages.parse_index(content, page.first, page.members, page.offset)
 
     def _read_names(self, page: Page) -> pages.Names:
         return pages.parse_names(self.section(page.names_extent, f"the name list of {page}"), page.members)

@@ -70,8 +70,7 @@ class Writer:
         kind = rows.dtype.str[1:]
         if kind not in layout.COLUMN_TYPES or rows.ndim != 2:
             raise OptionError(f"a column is a 2-D array of numbers, not {rows.ndim}-D of {rows.dtype}")
-        if old := self._columns.get(name):
-            self._dead_bytes += old.settings.size + sum(chunk.extent.size for chunk in old.chunks)
+        self.drop_column(name)
         self._columns[name] = StoredColumn(name, kind, rows.shape[1], self._write(seal(settings)), ())
         self.extend_column(name, rows)
 
@@ -89,6 +88,10 @@ class Writer:
             self._write(bytes(-self._end % _CHUNK_ALIGNMENT))
             chunks.append(Chunk(len(part), self._write(seal(part.tobytes()))))
         self._columns[name] = column._replace(chunks=tuple(chunks))
+
+    def drop_column(self, name: str) -> None:
+        if column := self._columns.pop(name, None):
+            self._dead_bytes += column.settings.size + sum(chunk.extent.size for chunk in column.chunks)
 
     def draft(self) -> Reader:
         """Read the archive as it would be if it were committed now."""

@@ -13,7 +13,7 @@ from eigcodec.format.eiga.reader import Reader
 from eigcodec.format.eiga.storage import open_storage
 from eigcodec.format.eiga.writer import Writer
 
-FORM = Form(CODED, header=b"form")
+FORM = Form(CODED, description=b"form")
 
 
 def members(count):

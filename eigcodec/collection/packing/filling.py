@@ -1,0 +1,185 @@
+"""The course of one `pack`: survey the images, choose a basis, code them in groups, and add them in order."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigcodec.codec.rate import Rate
+from eigcodec.collection.archive import Archive
+from eigcodec.collection.editing import Filler
+from eigcodec.collection.packing.choice import Choice, Progress, Request, Work, choose
+from eigcodec.collection.packing.groups import NO_GUIDES, Packed, code_group, group_bounds
+from eigcodec.collection.packing.survey import Item, Reading, survey
+from eigcodec.collection.rewriting import identity_of
+from eigcodec.collection.workers import Workers
+from eigcodec.errors import DamagedFileError, EigError, UnsupportedImageError
+from eigcodec.format.basis import Basis
+from eigcodec.format.eiga.layout import SOURCE
+from eigcodec.format.eiga.reader import Reader
+from eigcodec.format.eiga.writer import Writer
+from eigcodec.images.finding import Skipped
+from eigcodec.transform import Effort
+
+_SURVEYED, _CHOSEN = 0.1, 0.5
+"""Shares of the progress bar."""
+_PARTS_WITHOUT_GUIDES = 8
+_LATEST_BASES = 2
+
+
+@dataclasses.dataclass
+class Tally:
+    added: int = 0
+    source_bytes: int = 0
+    guided: int = 0
+    duplicates: int = 0
+    kept_files: int = 0
+    """Stored as their source file's bytes."""
+    already_there: int = 0
+    """Not appended, since the archive has the same image under the same name."""
+    basis: Basis | None = None
+
+
+class Filling:
+    def __init__(
+        self, writer: Writer, earlier: Archive | None, left_out: list[Skipped], progress: Progress
+    ) -> None:
+        self._filler = Filler(writer)
+        self._earlier = earlier
+        self._left_out = left_out
+        self._progress = progress
+        self._tally = Tally()
+
+    def add(
+        self,
+        items: Sequence[Item],
+        reading: Reading,
+        rate: Rate,
+        effort: Effort,
+        request: Request,
+        workers: Workers,
+    ) -> Tally:
+        rows, failures = survey(items, reading, workers, self._during(0, _SURVEYED))
+        for position, reason in failures.items():
+            self._leave_out(items[position], reason)
+        wanted = np.ones(len(items), np.bool_)
+        wanted[list(failures)] = False
+        if self._earlier is not None:
+            self._meet_earlier(self._earlier, items, rows["fingerprint"], wanted)
+        if wanted.any():
+            items, rows = [items[position] for position in np.flatnonzero(wanted).tolist()], rows[wanted]
+            _, firsts, kinds = np.unique(rows["digest"], return_index=True, return_inverse=True)
+            distinct = np.sort(firsts)
+            work = Work(
+                [items[position] for position in distinct], rows[distinct], reading, rate, effort, workers
+            )
+            choice = choose(work, request, list(self._present_bases()), self._during(_SURVEYED, _CHOSEN))
+            self._add_all(items, rows, firsts[kinds], distinct, work, choice)
+        if not (self._tally.added or self._tally.already_there):
+            failed = [entry for entry in self._left_out if entry.unreadable]
+            cause = f": {failed[0].path}: {failed[0].reason}" if failed else ""
+            others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
+            raise UnsupportedImageError(f"found no images that can be packed{cause}{others}")
+        return self._tally
+
+    def _add_all(
+        self,
+        items: Sequence[Item],
+        rows: NDArray[np.void],
+        originals: NDArray[np.intp],
+        distinct: NDArray[np.intp],
+        work: Work,
+        choice: Choice,
+    ) -> None:
+        """`originals` gives each item's first equal. `distinct` lists the items that are their own."""
+        basis = self._tally.basis = choice.basis
+        stored_basis = basis.digest, None if basis.is_builtin else basis.to_bytes()
+        groups = group_bounds(work.samples, _PARTS_WITHOUT_GUIDES if choice.spacing == NO_GUIDES else 1)
+        tasks = ((job, choice.spacing) for job in work.jobs(groups, basis))
+        fingerprints, sizes = rows["fingerprint"], rows["bytes"]
+        holders = np.empty(len(items), np.int64)
+        failures: dict[int, str] = {}
+        bounds = [*distinct[[group.start for group in groups]].tolist(), len(items)]
+        for number, results in enumerate(work.workers.map(code_group, tasks)):
+            positions = distinct[groups[number].start : groups[number].stop].tolist()
+            packed = {
+                at: each for at, each in zip(positions, results, strict=True) if isinstance(each, Packed)
+            }
+            failures |= {
+                at: each for at, each in zip(positions, results, strict=True) if isinstance(each, str)
+            }
+            run = []
+            for at in range(bounds[number], bounds[number + 1]):
+                if originals[at] in failures:
+                    self._leave_out(items[at], failures[int(originals[at])])
+                else:
+                    run.append(at)
+            # A guide may come after the member that it guides, so all are numbered first.
+            numbers = {at: member for member, at in enumerate(run, self._filler.writer.count)}
+            for at in run:
+                entry = items[at].name, items[at].label, int(fingerprints[at])
+                if at in packed:
+                    content, guides = packed[at].content, [positions[guide] for guide in packed[at].guides]
+                    identities = (packed[guide].content.identity(basis.digest) for guide in guides)
+                    identity = content.identity(basis.digest, identities)
+                    links = tuple(numbers[guide] for guide in guides)
+                    holders[at] = self._filler.add(entry, content, identity, stored_basis, links)
+                else:
+                    holders[at] = holders[originals[at]]
+                    self._filler.add_duplicate(entry, int(holders[at]))
+                self._count(packed[at] if holders[at] == numbers[at] else None, int(sizes[at]))
+            self._during(_CHOSEN, 1)(bounds[number + 1] / len(items))
+
+    def _count(self, packed: Packed | None, source_bytes: int) -> None:
+        tally = self._tally
+        tally.added += 1
+        tally.source_bytes += source_bytes
+        if packed is None:
+            tally.duplicates += 1
+        else:
+            tally.guided += bool(packed.guides)
+            tally.kept_files += packed.content.storage == SOURCE
+
+    def _meet_earlier(
+        self,
+        earlier: Archive,
+        items: Sequence[Item],
+        fingerprints: NDArray[np.uint16],
+        wanted: NDArray[np.bool_],
+    ) -> None:
+        """Strike out the names that are taken, and note the members that a newcomer might duplicate."""
+        shard = earlier.files[0]
+        positions = {items[position].name: position for position in np.flatnonzero(wanted).tolist()}
+        for _, page in earlier.pages():
+            names, known = shard.ask(Reader.names, page)
+            for name, fingerprint in zip(names, known.tolist(), strict=True):
+                if (position := positions.get(name)) is not None:
+                    wanted[position] = False
+                    if fingerprint == fingerprints[position]:
+                        self._tally.already_there += 1
+                    else:
+                        self._leave_out(items[position], f"the archive has another image named {name!r}")
+        is_new = np.zeros(1 << 16, np.bool_)
+        is_new[fingerprints[wanted]] = True
+        for _, page in earlier.pages():
+            for row in np.flatnonzero(is_new[shard.reader.names(page).fingerprints & 0xFFFF]).tolist():
+                with contextlib.suppress(DamagedFileError):
+                    identity = identity_of(shard, page.first + row)
+                    self._filler.holders[identity] = shard.reader.record(page.first + row).number
+
+    def _present_bases(self) -> Iterator[Basis]:
+        if self._earlier is not None:
+            shard = self._earlier.files[0]
+            for number in range(len(shard.reader.catalogue.bases))[-_LATEST_BASES:]:
+                with contextlib.suppress(EigError):
+                    yield shard.basis(number)
+
+    def _leave_out(self, item: Item, reason: str) -> None:
+        path = item.image if isinstance(item.image, Path) else Path(item.name)
+        self._left_out.append(Skipped(path, reason, unreadable=True))
+
+    def _during(self, start: float, end: float) -> Progress:
+        return lambda fraction: self._progress(start + (end - start) * fraction)
