@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.jit import inline, kernel
-from eigcodec.coding.magnitudes import FIRST_MAGNITUDE, MAX_MAGNITUDE, cumulative_of, read_signed, write_signed
+from eigcodec.coding.magnitudes import (
+    FIRST_MAGNITUDE,
+    MAX_MAGNITUDE,
+    cumulative_of,
+    read_signed,
+    write_signed,
+)
 from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.simd import log2
 
@@ -54,12 +60,16 @@ def _distribution(spread: int) -> int:
 
 
 @kernel
-def _write(writer: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]) -> None:
+def _write(
+    writer: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]
+) -> None:
     for index in range(len(spreads)):
         write_signed(writer, cumulative[_distribution(spreads[index])], values[index])
 
 
 @kernel
-def _read(reader: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]) -> None:
+def _read(
+    reader: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]
+) -> None:
     for index in range(len(spreads)):
         values[index] = read_signed(reader, cumulative[_distribution(spreads[index])])

@@ -136,7 +136,9 @@ def splat(typing: Any, value: Any) -> Any:
 def _reduction(name: str) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function_type = ir.FunctionType(_INT32, [_VECTOR])
-        reduce = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.vector.reduce.{name}.v8i32")
+        reduce = cgutils.get_or_insert_function(
+            builder.module, function_type, f"llvm.vector.reduce.{name}.v8i32"
+        )
         return builder.sext(builder.call(reduce, args), ir.IntType(64))
 
     return intrinsic(lambda typing, vector: (types.int64(_vector), build))
@@ -154,7 +156,9 @@ def log2(typing: Any, value: Any) -> Any:
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats = builder.sitofp(_as_vector(context, builder, args[0], value), ir.VectorType(ir.FloatType(), LANES))
+        floats = builder.sitofp(
+            _as_vector(context, builder, args[0], value), ir.VectorType(ir.FloatType(), LANES)
+        )
         leading = builder.ashr(builder.bitcast(floats, _VECTOR), _VECTOR([15] * LANES))
         result = builder.sub(leading, _VECTOR([127 << 8] * LANES))
         if value == _vector:
@@ -179,7 +183,9 @@ def multiply_add(typing: Any, sums: Any, weights: Any, inputs: Any, count: Any, 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         length, index = args[3], args[3].type
         tile_size = builder.mul(length, index(columns))
-        sums_at = _address(context, builder, sums, args[0], builder.mul(args[5], index(columns)), index(columns))
+        sums_at = _address(
+            context, builder, sums, args[0], builder.mul(args[5], index(columns)), index(columns)
+        )
         weights_at = _address(context, builder, weights, args[1], builder.mul(args[5], tile_size), tile_size)
         inputs_at = _address(context, builder, inputs, args[2], index(0), length)
         outputs = [_pointer(builder, sums_at, _VECTOR, start) for start in range(0, columns, LANES)]

@@ -1,0 +1,1 @@
+"""The block coder, which `block`, `hybrid` and `multiscale` share. spec/blocks.md describes its format."""

@@ -1,0 +1,170 @@
+"""The block coder's fixed sizes, and the records that its kernels work on.
+
+A plane is cut into 32x32 units, and each of those by a quadtree into blocks of 32, 16 or 8 samples a
+side: levels 2, 1 and 0. At every level a block is described by 8x8 cells, its 64 lowest frequencies.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigcodec.coding.magnitudes import SYMBOLS
+from eigcodec.coding.network import MAX_WIDTH
+from eigcodec.coding.planes import UNIT, Plane
+
+LEVELS = 3
+TOP_LEVEL = LEVELS - 1
+SIDE = 8
+CELLS = SIDE * SIDE
+MAX_CLASSES = MAX_WIDTH
+
+# A border is two rows of 16 samples above the block, then two columns of 8 to its left, nearer first.
+BORDER = 48
+ROW = 16
+CORNER = 2
+LEFT = 2 * ROW
+
+# A predictor reads the border, four numbers and, in a guided model, the guide's border and cells.
+PLAIN_CONTEXT = BORDER + 4
+GUIDED_CONTEXT = PLAIN_CONTEXT + BORDER + CELLS
+
+# A network reads the border, three groups of 16 numbers and, in a guided model, the guide's cells.
+NUMBERS_AT = BORDER
+NEIGHBOURS_AT = NUMBERS_AT + 16
+POSITION_AT = NEIGHBOURS_AT + 16
+PLAIN_FEATURES = POSITION_AT + 16
+GUIDED_FEATURES = PLAIN_FEATURES + CELLS
+
+SUMMARY = 4
+"""How many numbers a decoded block leaves for its neighbours."""
+
+# A class's head gives the odds that the block is empty, then a gain for each band of coefficients.
+HEAD = 8
+BANDS = HEAD - 1
+BAND_STARTS = np.array([0, 1, 3, 6, 11, 19, 33, CELLS])
+BAND_OF = np.repeat(np.arange(BANDS), np.diff(BAND_STARTS))
+
+# A coefficient's context is its band, its expected scale, and the activity of those before it.
+SCALES = 32
+SCALES_PER_OCTAVE = 3
+UNIT_SCALE = 13
+ACTIVITIES = 12
+MAX_DISTRIBUTIONS = 256
+
+# Trellis-coded quantisation: each level's parity picks the next state, and odd states shift the grid.
+NEXT_STATE = np.array([[0, 1], [2, 3], [1, 0], [3, 2]])
+STATES = len(NEXT_STATE)
+
+LEVEL = np.dtype(
+    [
+        ("split_weights", np.int16, MAX_WIDTH * HEAD),
+        ("split_bias", np.int64),
+        ("first_layer", np.int64),
+        ("class_layer", np.int64),
+        ("first_class", np.int64),
+        ("classes", np.int64),
+        ("hidden", np.int64),
+        ("context", np.int64),
+        ("usual_slope", np.int64),
+    ],
+    align=True,
+)
+
+CLASS = np.dtype(
+    [
+        ("head_bias", np.int32, HEAD),
+        ("gain", np.int64),
+        ("slope_gain", np.int64),
+        ("padding", np.int64, 2),
+        ("spreads", np.int16, CELLS),
+        ("head", np.int16, MAX_WIDTH * HEAD),
+        ("predictor", np.int16, GUIDED_CONTEXT * CELLS),
+        ("atoms", np.int16, CELLS * CELLS),
+    ],
+    align=True,
+)
+
+ENTROPY = np.dtype(
+    [
+        ("cumulative", np.uint16, (MAX_DISTRIBUTIONS, SYMBOLS + 1)),
+        ("distribution", np.uint8, (BANDS, SCALES, 2, ACTIVITIES)),
+        ("more_odds", np.uint8, (BANDS, SCALES, ACTIVITIES)),
+    ],
+    align=True,
+)
+
+BLOCK = np.dtype(
+    [
+        # What is known before the block is read.
+        ("border", np.int16, BORDER),
+        ("guide_border", np.int16, BORDER),
+        ("guide_cells", np.int16, CELLS),
+        ("features", np.int16, GUIDED_FEATURES),
+        ("y", np.int32),
+        ("x", np.int32),
+        ("level", np.int32),
+        ("mean", np.int32),
+        ("guide_mean", np.int32),
+        ("slope", np.int32),
+        ("split_odds", np.int32),
+        # What the stream says.
+        ("split", np.int32),
+        ("class_index", np.int32),
+        ("count", np.int32),
+        ("levels", np.int16, CELLS),
+        # What follows from the class.
+        ("class_start", np.int32),
+        ("class_size", np.int32),
+        ("gain", np.int32),
+        ("empty_odds", np.int32),
+        ("scales", np.uint8, CELLS),
+        ("context", np.int16, GUIDED_CONTEXT + 4),
+        ("cells", np.int16, CELLS),
+        # What the encoder leaves for training.
+        ("target", np.int16, CELLS),
+        ("coefficients", np.float32, CELLS),
+        ("step_size", np.int32),
+    ],
+    align=True,
+)
+
+SCRATCH = np.dtype(
+    [
+        ("sums", np.int32, MAX_WIDTH),
+        ("class_sizes", np.int32, MAX_CLASSES),
+        ("prediction", np.int32, CELLS),
+        ("hidden", np.int16, MAX_WIDTH),
+        ("pairs", np.int16, UNIT * SIDE),
+        ("line", np.int16, UNIT),
+        ("samples", np.int16, UNIT * UNIT),
+    ],
+    align=True,
+)
+
+
+class Model(NamedTuple):
+    """All that codes one kind of plane, as arrays of records."""
+
+    levels: NDArray[Any]
+    layers: NDArray[Any]
+    classes: NDArray[Any]
+    entropy: NDArray[Any]
+
+
+class Canvas(NamedTuple):
+    """A plane as far as it has been decoded."""
+
+    samples: Plane
+    guide: Plane
+    """Unused where the model is not guided."""
+    summaries: NDArray[np.int16]
+    """(rows, columns, SUMMARY): one for each 8x8 samples, margin included; zero until decoded."""
+    height: int
+    width: int
+    step_size: int
+
+
+def new_canvas(samples: Plane, guide: Plane | None, height: int, width: int, step_size: int) -> Canvas:
+    summaries = np.zeros((samples.shape[0] // SIDE, samples.shape[1] // SIDE, SUMMARY), np.int16)
+    return Canvas(samples, samples if guide is None else guide, summaries, height, width, step_size)

@@ -1,0 +1,249 @@
+"""Find the cheapest class and levels for one block."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigcodec.coding.blocks.cells import expand, reduce
+from eigcodec.coding.blocks.classes import MAX_CELL, adopt_class, synthesise, weigh_classes
+from eigcodec.coding.blocks.costs import (
+    ANALYSIS_BITS,
+    BIT_COST,
+    ESTIMATE,
+    ESTIMATE_UNIT,
+    FLAG_COST,
+    SIZES,
+    UNIT_SIZE,
+    Costs,
+)
+from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, MAX_CLASSES, SCRATCH, SIDE, Canvas, Model
+from eigcodec.coding.blocks.trellis import TRELLIS, choose_levels
+from eigcodec.coding.jit import inline, routine
+from eigcodec.coding.network import FRACTION_BITS, ONE
+from eigcodec.coding.planes import MARGIN, UNIT, WHITE, Plane
+from eigcodec.coding.rangecoder import PROBABILITY_BITS
+from eigcodec.coding.simd import LANES, largest, load, log2, multiply_add, splat, store, total
+
+
+class Breadth(NamedTuple):
+    estimated: int
+    """How many of the likeliest classes have their cost estimated."""
+    quantised: int
+    """How many of the best of those go through the trellis."""
+
+
+SEARCH = np.dtype(
+    [
+        ("scratch", SCRATCH),
+        ("trellis", TRELLIS),
+        # Any value from `low` to `high` is right for a cell: it may be clipped, or lie outside the picture.
+        ("low", np.int16, CELLS),
+        ("high", np.int16, CELLS),
+        ("guide_part", np.int16, CELLS),
+        ("residual", np.int16, CELLS),
+        ("best_levels", np.int16, CELLS),
+        ("detail", np.int16, (2, UNIT * UNIT)),
+        ("detail_products", np.float64, 3),
+        ("likeliest", np.int32, MAX_CLASSES),
+        ("cheapest", np.int32, MAX_CLASSES),
+    ],
+    align=True,
+)
+
+_REFILLS = 2
+_MAX_KEY = 2**23 - 1
+# A class whose estimate is this much above the best one's is not worth quantising.
+_HOPELESS = int(5 * BIT_COST * ESTIMATE_UNIT)
+
+
+@routine
+def aim(model: Model, canvas: Canvas, source: Plane, block: Any, search: Any) -> bool:
+    """Set the bounds of the block's cells. Return whether any of them has slack."""
+    top, left, level = block.y + MARGIN, block.x + MARGIN, np.int64(block.level)
+    reduce(source, top, left, level, np.int64(block.mean), search.low, search.scratch)
+    for lane in range(0, CELLS, LANES):
+        store(search.high, lane, load(search.low, lane))
+    if level:
+        _measure_detail(model, canvas, source, block, search)
+        return False
+    slack = False
+    for cell in range(CELLS):
+        outside = (block.y + cell // SIDE >= canvas.height) | (block.x + cell % SIDE >= canvas.width)
+        sample = search.low[cell] + block.mean
+        search.low[cell] = -MAX_CELL if outside | (sample == 0) else search.low[cell]
+        search.high[cell] = MAX_CELL if outside | (sample == WHITE) else search.high[cell]
+        slack |= search.low[cell] != search.high[cell]
+    return slack
+
+
+@inline
+def _measure_detail(model: Model, canvas: Canvas, source: Plane, block: Any, search: Any) -> None:
+    """Take inner products of what cells cannot show of a large block, in the source and in the guide."""
+    guided = model.levels[block.level].context == GUIDED_CONTEXT
+    size, stride = SIDE << block.level, source.shape[1]
+    corner = (block.y + MARGIN) * stride + block.x + MARGIN
+    for index in range(1 + guided):
+        plane, mean = (canvas.guide, block.guide_mean) if index else (source, block.mean)
+        expand(block.guide_cells if index else search.low, np.int64(block.level), search.scratch)
+        for y in range(size):
+            for x in range(0, size, LANES):
+                detail = (
+                    load(plane, corner + y * stride + x) - mean - load(search.scratch.samples, y * UNIT + x)
+                )
+                store(search.detail[index], y * UNIT + x, min(max(detail, -WHITE), WHITE))
+    for index in range(3):
+        left, right, products = search.detail[index >> 1], search.detail[index + 1 >> 1], 0
+        for y in range(size if guided or index == 0 else 0):
+            row = splat(0)
+            for x in range(0, size, LANES):
+                row += load(left, y * UNIT + x) * load(right, y * UNIT + x)
+            products += total(row)
+        search.detail_products[index] = products * (16 / block.step_size) ** 2
+
+
+@inline
+def least_detail_cost(search: Any) -> float:
+    """The error that a large block keeps whatever its cells are, at the best of all gains."""
+    own, shared, guides = search.detail_products[0], search.detail_products[1], search.detail_products[2]
+    return own - shared * shared / (guides + 1e-9)
+
+
+@inline
+def _fixed_cost(block: Any, search: Any) -> float:
+    """The bits of the adopted class, and the detail that its gain leaves."""
+    cost = BIT_COST * (PROBABILITY_BITS - log2(search.scratch.class_sizes[block.class_index]) / ONE)
+    if block.level:
+        gain, products = block.gain / ONE, search.detail_products
+        cost += products[0] - 2 * gain * products[1] + gain * gain * products[2]
+    return cost
+
+
+@routine
+def _analyse(model: Model, costs: Costs, block: Any, search: Any) -> float:
+    """Aim at the allowed cells nearest to `block.cells`. Leave their coefficients in `scratch.sums`.
+
+    Return the factor that takes those to steps.
+    """
+    scratch = search.scratch
+    for lane in range(0, CELLS, LANES):
+        guide = load(search.guide_part, lane)
+        target = min(
+            max(load(block.cells, lane), load(search.low, lane) - guide), load(search.high, lane) - guide
+        )
+        residual = target - (load(scratch.prediction, lane) >> FRACTION_BITS)
+        store(block.target, lane, target)
+        store(search.residual, lane, min(max(residual, -2 * MAX_CELL), 2 * MAX_CELL))
+        store(scratch.sums, lane, 0)
+    analysis = costs.analysis[model.levels[block.level].first_class + block.class_index]
+    multiply_add(scratch.sums, analysis.weights, search.residual, CELLS, CELLS, 0)
+    return (16 << block.level) / (block.step_size << ANALYSIS_BITS)
+
+
+@routine
+def _try_class(model: Model, block: Any, index: int, search: Any) -> None:
+    adopt_class(model, block, index, search.scratch)
+    for lane in range(0, CELLS, LANES):
+        store(
+            block.cells,
+            lane,
+            min(max(load(search.scratch.prediction, lane) >> FRACTION_BITS, -MAX_CELL), MAX_CELL),
+        )
+        store(search.guide_part, lane, load(block.guide_cells, lane) * block.gain + ONE // 2 >> FRACTION_BITS)
+
+
+@inline
+def _estimate(block: Any, to_steps: float, search: Any) -> float:
+    sums = search.scratch.sums
+    offset = (log2(int(to_steps * 2**32)) - 32 * ONE) + UNIT_SIZE * 32 + 16
+    squares = 0.0
+    for lane in range(0, CELLS, LANES):
+        size = min(max(log2(abs(load(sums, lane)) + 1) + offset >> 5, 0), SIZES - 1)
+        store(search.residual, lane, load(block.scales, lane) * SIZES + size)
+        small = min(abs(load(sums, lane)) >> ANALYSIS_BITS, 2 * MAX_CELL - 1)
+        squares += total(small * small)
+    estimate = 0
+    for index in range(CELLS):
+        estimate += ESTIMATE[np.uint16(search.residual[index])]
+    coded = estimate / ESTIMATE_UNIT + FLAG_COST[block.empty_odds, 0]
+    return min(coded, squares * (to_steps * (1 << ANALYSIS_BITS)) ** 2 + FLAG_COST[block.empty_odds, 1])
+
+
+@inline
+def _take_largest(keys: NDArray[np.int32], count: int) -> int:
+    """Remove and return the largest key. Keys carry their index in the low byte, and are 0 past `count`."""
+    peak = splat(0)
+    for lane in range(0, count, LANES):
+        peak = max(peak, load(keys, lane))
+    key = largest(peak)
+    keys[key & 255] = 0
+    return key
+
+
+@inline
+def _set_coefficients(model: Model, costs: Costs, block: Any, search: Any) -> None:
+    to_steps = _analyse(model, costs, block, search)
+    for index in range(CELLS):
+        block.coefficients[index] = search.scratch.sums[index] * np.float32(to_steps)
+
+
+@inline
+def _error_outside_bounds(block: Any, search: Any) -> float:
+    squares = 0
+    for lane in range(0, CELLS, LANES):
+        cells = load(block.cells, lane) + load(search.guide_part, lane)
+        error = min(max(max(load(search.low, lane) - cells, cells - load(search.high, lane)), 0), MAX_CELL)
+        squares += total(error * error)
+    return squares * (16 / block.step_size) ** 2
+
+
+@routine
+def choose_class(model: Model, costs: Costs, block: Any, slack: bool, breadth: Breadth, search: Any) -> float:
+    """Finish a described block as cheaply as the search can find, and return its cost."""
+    scratch, classes = search.scratch, model.levels[block.level].classes
+    weigh_classes(model, block, scratch)
+    for index in range(classes + -classes % LANES):
+        search.likeliest[index] = scratch.class_sizes[index] << 8 | index if index < classes else 0
+        search.cheapest[index] = 0
+
+    lowest = np.inf
+    for _ in range(min(breadth.estimated, classes)):
+        index = _take_largest(search.likeliest, classes) & 255
+        if BIT_COST * (PROBABILITY_BITS - log2(scratch.class_sizes[index]) / ONE) >= lowest:
+            break
+        _try_class(model, block, index, search)
+        estimate = _fixed_cost(block, search) + _estimate(
+            block, _analyse(model, costs, block, search), search
+        )
+        search.cheapest[index] = int(max(_MAX_KEY - estimate * ESTIMATE_UNIT, 1)) << 8 | index
+        lowest = min(lowest, estimate)
+
+    best, best_index, best_count, first_key = np.inf, 0, 0, 0
+    for _ in range(breadth.quantised):
+        key = _take_largest(search.cheapest, classes)
+        first_key = max(first_key, key)
+        if key == 0 or first_key - key >> 8 > _HOPELESS:
+            break
+        _try_class(model, block, key & 255, search)
+        for _ in range(1 + slack * _REFILLS):
+            _set_coefficients(model, costs, block, search)
+            cost, bits_cost = choose_levels(model.entropy[0], costs.symbols, block, search.trellis)
+            if slack:
+                synthesise(model, block, scratch)
+                cost = bits_cost + _error_outside_bounds(block, search)
+            cost += _fixed_cost(block, search)
+            if cost < best:
+                best, best_index, best_count = cost, key & 255, block.count
+                for lane in range(0, CELLS, LANES):
+                    store(search.best_levels, lane, load(block.levels, lane))
+
+    _try_class(model, block, best_index, search)
+    block.count = best_count
+    for lane in range(0, CELLS, LANES):
+        store(block.levels, lane, load(search.best_levels, lane))
+    synthesise(model, block, scratch)
+    _set_coefficients(model, costs, block, search)
+    block.class_start, block.class_size = 0, scratch.class_sizes[best_index]
+    for index in range(best_index):
+        block.class_start += scratch.class_sizes[index]
+    return best

@@ -1,0 +1,7 @@
+"""Training for the block coder, in closed loop: code images, refit to what the encoder chose, repeat."""
+
+from eigcodec.transform import Option
+
+CLASSES_OPTION = Option(
+    int, "How many learned classes 8x8 blocks have; larger blocks get fewer. 0 is the plain DCT."
+)

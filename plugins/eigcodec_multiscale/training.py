@@ -1,0 +1,34 @@
+"""Train a model for each scale, all in one closed loop."""
+
+import numpy as np
+
+from eigcodec.coding.learning.learner import Learner
+from eigcodec.coding.learning.plain import chroma_learners, plain_lesson
+from eigcodec.coding.learning.rounds import run_rounds, sample_count, schedule_for, size_for
+from eigcodec.transform import Tables, Training
+from eigcodec_multiscale.coder import MAX_HALVINGS, MultiscaleCoder, halvings_of, model_name
+
+# Shares of the classes, from the finest scale, and for the coarsest picture.
+_SCALE_SHARES = (0.35, 0.15, 0.05)
+_BASE_SHARE = 0.15
+
+
+def train_multiscale(training: Training) -> Tables:
+    rng = np.random.default_rng(training.seed)
+    layered = any(halvings_of(image.shape) for image in training.images)
+    learners = chroma_learners(training, rng)
+    learners["luma"] = Learner(
+        training.builtin, "luma", size_for(training, _BASE_SHARE if layered else 1), rng
+    )
+    for halvings in range(MAX_HALVINGS):
+        size = size_for(training, _SCALE_SHARES[halvings])
+        learners[model_name(halvings)] = Learner(training.builtin, "guided", size, rng)
+    return run_rounds(
+        learners,
+        training.builtin,
+        lambda models: plain_lesson(training.images, MultiscaleCoder(models)),
+        schedule_for(training),
+        sample_count(training.images),
+        rng,
+        training.progress,
+    )
