@@ -1,0 +1,108 @@
+"""Coding images and measuring what comes back, on all cores."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from eigcodec.errors import EigError
+from eigcodec.report import metrics
+from eigcodec.report.comparison.cache import Cache
+from eigcodec.report.comparison.results import Row
+from eigcodec.report.comparison.selection import Sample
+from eigcodec.report.contender import Contender
+from eigcodec.report.rivals import Rival, peak
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CODEC_ERRORS = (OSError, ValueError, RuntimeError)
+"""What a codec raises when it can't code an image, such as one that is too wide for it."""
+
+
+class Outcome(NamedTuple):
+    rows: list[Row]
+    refusals: dict[str, str]
+    """For each image that the codec did not code, why."""
+
+
+def sweep(
+    samples: Sequence[Sample],
+    contenders: Sequence[Contender],
+    cache: Cache,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> dict[str, Outcome]:
+    """Every image through every codec, at each setting of its sweep."""
+
+    def attempt(job: tuple[Contender, Sample]) -> list[Row] | str:
+        try:
+            return _sweep_image(*job, cache)
+        except CODEC_ERRORS as error:
+            return str(error)
+
+    jobs = [(contender, sample) for sample in samples for contender in contenders]
+    outcomes = {contender.name: Outcome([], {}) for contender in contenders}
+    for (contender, sample), result in zip(jobs, on_all_cores(attempt, jobs, progress), strict=True):
+        if isinstance(result, str):
+            outcomes[contender.name].refusals[sample.name] = result
+        else:
+            outcomes[contender.name].rows.extend(result)
+    return outcomes
+
+
+def on_all_cores(
+    work: Callable[[Job], Result], jobs: Sequence[Job], progress: Callable[[float], None]
+) -> list[Result]:
+    """Threads are enough: the codecs release the GIL."""
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        futures = [pool.submit(work, job) for job in jobs]
+        for count, future in enumerate(as_completed(futures), 1):
+            future.result()
+            progress(count / len(jobs))
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def cached(
+    contender: Contender, sample: Sample, cache: Cache, key: object, compute: Callable[[], bytes]
+) -> bytes:
+    """Only the rivals' results are kept: ours are quick, and change with every basis and plugin."""
+    if not isinstance(contender, Rival):
+        return compute()
+    return cache.fetch(
+        (sample.digest, contender.name, contender.description, contender.version, key), compute
+    )
+
+
+def measure(contender: Contender, sample: Sample, setting: float) -> Row:
+    picture = sample.picture
+    data = contender.encode(picture, setting)
+    source, decoded = picture.expanded().samples, contender.decode(data, picture)
+    if not contender.lossless:
+        distortion = metrics.distortion(source, decoded, peak(picture))
+    elif np.array_equal(source, decoded):
+        distortion = metrics.EXACT
+    else:
+        raise EigError("it did not give back the same pixels")
+    return Row(
+        sample.name,
+        contender.name,
+        None if contender.lossless else setting,
+        len(data),
+        contender.payload(data),
+        8 * len(data) / sample.pixel_count,
+        *distortion,
+    )
+
+
+def _sweep_image(contender: Contender, sample: Sample, cache: Cache) -> list[Row]:
+    def compute() -> bytes:
+        return json.dumps([measure(contender, sample, setting)[1:] for setting in contender.sweep]).encode()
+
+    stored = cached(contender, sample, cache, (contender.sweep, Row._fields), compute)
+    return [Row(sample.name, *values) for values in json.loads(stored)]
