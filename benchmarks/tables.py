@@ -19,6 +19,10 @@ def _print_row(cells: Iterable[object]) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def figure(value: float | None, specification: str = ".3f") -> str:
+    return "n/a" if value is None else format(value, specification)
+
+
 def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:.1f} s" if seconds >= 10 else f"{seconds:.2f} s"

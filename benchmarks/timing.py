@@ -2,18 +2,17 @@
 
 import json
 import multiprocessing
+import os
 import resource
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from PIL import AvifImagePlugin
-from threadpoolctl import threadpool_limits
+from eigcodec.report.threads import one_thread as one_thread
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -41,7 +40,12 @@ class Measured(NamedTuple, Generic[Result]):
     peak_bytes: int
 
 
-def race(jobs: Mapping[Key, Callable[[], object]], rounds: int = 5, budget: float = 3.0) -> dict[Key, float]:
+def race(
+    jobs: Mapping[Key, Callable[[], object]],
+    rounds: int = 5,
+    budget: float = 3.0,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[Key, float]:
     """Each job's median seconds, after one run to warm up. Jobs take turns, so that noise hits them alike.
 
     Rounds stop early once `budget` seconds are spent.
@@ -49,13 +53,13 @@ def race(jobs: Mapping[Key, Callable[[], object]], rounds: int = 5, budget: floa
     for job in jobs.values():
         job()
     times: dict[Key, list[float]] = {key: [] for key in jobs}
-    deadline = time.perf_counter() + budget
+    deadline = clock() + budget
     for _ in range(rounds):
         for key, job in jobs.items():
-            start = time.perf_counter()
+            start = clock()
             job()
-            times[key].append(time.perf_counter() - start)
-        if time.perf_counter() > deadline:
+            times[key].append(clock() - start)
+        if clock() > deadline:
             break
     return {key: statistics.median(seconds) for key, seconds in times.items()}
 
@@ -63,17 +67,6 @@ def race(jobs: Mapping[Key, Callable[[], object]], rounds: int = 5, budget: floa
 def median_seconds(job: Callable[[], object], rounds: int = 5, budget: float = 3.0) -> float:
     """`race` for a single job."""
     return race({"job": job}, rounds, budget)["job"]
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS and AVIF to one thread. Starting AVIF's threads doubles its time on a small image."""
-    before, AvifImagePlugin.DEFAULT_MAX_THREADS = AvifImagePlugin.DEFAULT_MAX_THREADS, 1
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        AvifImagePlugin.DEFAULT_MAX_THREADS = before
 
 
 def peak_bytes() -> int:
@@ -84,10 +77,13 @@ def peak_bytes() -> int:
 def in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Measured[Result]:
     """Call a module-level function in a new process, whose peak memory is then that of the call alone."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_measure, function, arguments).result()
+        return pool.submit(_measure, function, arguments, dict(os.environ)).result()
 
 
-def _measure(function: Callable[..., Result], arguments: Sequence[Any]) -> Measured[Result]:
+def _measure(
+    function: Callable[..., Result], arguments: Sequence[Any], environment: Mapping[str, str]
+) -> Measured[Result]:
+    os.environ.update(environment)  # The fork server has that of the first call.
     start = time.perf_counter()
     result = function(*arguments)
     return Measured(result, time.perf_counter() - start, peak_bytes())
