@@ -1,5 +1,7 @@
 """The page of `eigcodec evaluate`."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
@@ -77,7 +79,7 @@ def _det_curve(rates: ErrorRates, threshold: float) -> Figure:
     curve = rates.false_accept(rates.thresholds), rates.false_reject(rates.thresholds)
     axes.plot(*np.clip(curve, *edges), clip_on=False, zorder=3)
     axes.plot(edges, edges, color=COLOURS[-1], linewidth=0.8)
-    marks = {
+    marks: dict[str, tuple[str, list[Any]]] = {
         f"equal-error rate {rates.equal_error_rate:.2%}": ("o", [rates.equal_error_rate] * 2),
         f"threshold {threshold:.4g}": ("s", [rates.false_accept(threshold), rates.false_reject(threshold)]),
     }

@@ -84,7 +84,7 @@ class Projection:
     @classmethod
     def fit(cls, preparation: Preparation, vectors: Sequence[Singles]) -> Self:
         """With no vectors to learn from, there are no components."""
-        matrix = np.array(vectors or [np.zeros(math.prod(preparation.shape))], np.float32)
+        matrix = np.array(vectors or [np.zeros(math.prod(preparation.shape), np.float32)], np.float32)
         mean, components, spreads = fit_components(matrix, preparation.settings)
         directions = np.rint(components * (MAX_CODE / np.abs(components).max(axis=1, keepdims=True)))
         stored_spreads = spreads.astype(np.float32).astype(np.float64)

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from eigcodec.collection.packing import pack
+from eigcodec.format.basis import builtin_basis
+
 
 @pytest.fixture(scope="session")
 def portrait():
@@ -29,3 +32,15 @@ def save_portraits(portrait):
         return folder
 
     return save_portraits
+
+
+@pytest.fixture
+def packed(tmp_path_factory, tmp_path, save_portraits):
+    """Packs portraits without loss, and gives the archive's path."""
+
+    def packed(subjects, views, name="set", **options):
+        folder = save_portraits(tmp_path_factory.mktemp("portraits"), subjects, views)
+        pack(folder, tmp_path / f"{name}.eiga", builtin_basis(), lossless=True, **options)
+        return tmp_path / f"{name}.eiga"
+
+    return packed
