@@ -6,10 +6,13 @@ import pytest
 from PIL import Image
 
 import eigcodec
-from eigcodec.format.basis import forget_bases
+from eigcodec import transform
+from eigcodec.codec import tiles
+from eigcodec.format.basis import builtin_basis, forget_bases
 from eigcodec.format.lookup import PATH_VARIABLE
 from eigcodec.format.store import STORE_VARIABLE
 from tests.pictures import lookalikes
+from tests.toys import entry_point
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,8 +38,8 @@ def small_basis():
     """`small_basis(transform, channels, seed)`: a basis for `lookalikes`, trained once a session."""
 
     @functools.cache
-    def train(transform, channels, seed):
-        return eigcodec.train(lookalikes(channels=channels, seed=seed), transform, effort="fast")
+    def train(name, channels, seed):
+        return eigcodec.train(lookalikes(channels=channels, seed=seed), name, effort="fast")
 
     return lambda transform="block", channels=1, seed=0: train(transform, channels, seed)
 
@@ -55,3 +58,25 @@ def collection(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(path)
     return folder
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """`install(name=Toy(), ...)` adds transforms for one test. `alone=True` hides the real ones."""
+    builtin_basis().coder  # noqa: B018  Loaded while its transform is still there.
+
+    def install_toys(alone=False, **toys):
+        entries = {} if alone else dict(transform._entry_points())
+        entries |= {name: [entry_point(name, toy)] for name, toy in toys.items()}
+        monkeypatch.setattr(transform, "_entry_points", lambda: entries)
+        transform.load_transform.cache_clear()
+
+    yield install_toys
+    transform.load_transform.cache_clear()
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """Tiles of 64x64, so that a small picture has several."""
+    monkeypatch.setattr(tiles, "_TILE_SIDE", 64)
+    monkeypatch.setattr(tiles, "_TILE_PIXELS", 64 * 64)

@@ -24,5 +24,7 @@ def decompress(frame: bytes | memoryview, size: int) -> bytes:
     except zstandard.ZstdError as error:
         raise DamagedFileError(f"compressed data is damaged ({error})") from error
     if wanted != 1:
-        raise DamagedFileError(f"compressed data does not expand to the {size:,} bytes stated")
+        raise DamagedFileError(
+            f"compressed data is damaged (it does not expand to the {size:,} bytes stated)"
+        )
     return b"".join(pieces)

@@ -24,8 +24,11 @@ SMALL_FILE_BYTES = 16_384
 SMALL_CHECK_BYTES = 3
 PEEK_BYTES = 64
 
-_LATER_VERSION = EIG_MAGIC + b"\xff"
-_PREAMBLE = c.Struct(c.Const(EIG_MAGIC), "description" / DESCRIPTION, "basis_id" / c.Bytes(eigb.ID_BYTES))
+# The ID has a fixed place, so that damage to the description is not mistaken for a missing basis.
+_PREAMBLE = c.Struct(c.Const(EIG_MAGIC), "basis_id" / c.Bytes(eigb.ID_BYTES), "description" / DESCRIPTION)
+_DESCRIPTION_START = len(EIG_MAGIC) + eigb.ID_BYTES
+_LATER_VERSION = 0xFF
+"""No description starts with this. In a later version it does, and the version's number follows."""
 SMALL_ENTRY = c.Sequence(NUMBER, c.Int16ul)
 _LARGE_INDEX = c.Struct(
     "basis_check" / c.Int32ul, "entries" / c.PrefixedArray(NUMBER, c.Sequence(NUMBER, c.Int32ul))
@@ -50,7 +53,7 @@ class Header(NamedTuple):
     """The ICC profile is the basis's, and so is missing from `metadata`."""
     embedded_basis: bytes | None
     size: int
-    """Bytes up to the end of the basis ID."""
+    """Bytes of the preamble: the magic number, the basis ID and the description."""
     large_index: Index | None
     """None in a small file."""
 
@@ -131,8 +134,8 @@ def _check_kind(first_bytes: bytes) -> None:
         raise DamagedFileError("this is a basis (.eigb), not an image (.eig)")
     if not EIG_MAGIC.startswith(first_bytes[: len(EIG_MAGIC)]):
         raise DamagedFileError("not an .eig file, or its first bytes are damaged")
-    version = int.from_bytes(first_bytes[len(_LATER_VERSION) :][:1])
-    if first_bytes.startswith(_LATER_VERSION) and version > VERSION:
+    marker, version = first_bytes[_DESCRIPTION_START:].ljust(2, b"\0")[:2]
+    if marker == _LATER_VERSION and version > VERSION:
         raise NewerVersionError(
             f"the file is in format version {version}, and this eigcodec reads version {VERSION}: upgrade it"
         )
@@ -150,7 +153,7 @@ def _parse_index(file: IO[bytes], start: int) -> Index:
 
 def file_check(digest: bytes, preamble: bytes, rest: bytes) -> bytes:
     """The end of a small file. The whole digest stands in for the ID, so a damaged ID shows as such."""
-    crc = zlib.crc32(rest, zlib.crc32(digest + preamble[: -eigb.ID_BYTES]))
+    crc = zlib.crc32(rest, zlib.crc32(digest + preamble[_DESCRIPTION_START:]))
     return crc.to_bytes(4, "little")[:SMALL_CHECK_BYTES]
 
 

@@ -122,7 +122,7 @@ def read_header(path: StrPath) -> Header:
 
 def file_signature(path: StrPath) -> tuple[int, ...]:
     """Changes when a file or a folder does."""
-    status = Path(path).stat()
+    status = os.stat(path)  # noqa: PTH116  Making a Path would take longer than the call.
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 

@@ -113,8 +113,10 @@ class Layout(NamedTuple):
 
     def tiles(self, region: Box | None = None) -> list[tuple[int, Box]]:
         """The number and the place of each tile that touches a region."""
+        if self.tile_size is None:
+            return [(0, Box(0, 0, self.width, self.height))]
         left, top, right, bottom = region or (0, 0, self.width, self.height)
-        width, height = self.tile_size or (self.width, self.height)
+        width, height = self.tile_size
         across = -(-self.width // width)
         return [
             (

@@ -1,7 +1,7 @@
 """How much a file may ask for. Every limit is checked before the memory is taken."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from PIL import Image
 
@@ -20,9 +20,9 @@ def _setting(name: str, default: int) -> int:
 class Limits:
     """Assign to the fields of `eigcodec.limits`, or set EIGCODEC_MAX_PIXELS and so on in the environment."""
 
-    max_pixels: int = field(default=_setting("max_pixels", 1 << 30))
-    max_metadata_bytes: int = field(default=_setting("max_metadata_bytes", 32 << 20))
-    max_basis_bytes: int = field(default=_setting("max_basis_bytes", 256 << 20))
+    max_pixels: int = _setting("max_pixels", 1 << 30)
+    max_metadata_bytes: int = _setting("max_metadata_bytes", 32 << 20)
+    max_basis_bytes: int = _setting("max_basis_bytes", 256 << 20)
 
 
 limits = Limits()
@@ -36,7 +36,8 @@ def check_pixels(width: int, height: int) -> None:
     if Image.MAX_IMAGE_PIXELS is not None and pixels > 2 * Image.MAX_IMAGE_PIXELS:
         raise LimitError(
             f"an image of {width}x{height} pixels is over Pillow's decompression-bomb limit of "
-            f"{2 * Image.MAX_IMAGE_PIXELS:,}: if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS"
+            f"{2 * Image.MAX_IMAGE_PIXELS:,}: if you trust it, raise PIL.Image.MAX_IMAGE_PIXELS, "
+            "or EIGCODEC_MAX_PIXELS for the command line"
         )
 
 

@@ -13,7 +13,7 @@ from eigcodec.files import StrPath
 from eigcodec.format import eigb
 from eigcodec.format.basis import BUILTIN_PATH, Basis, load_basis, loaded_bases
 from eigcodec.format.naming import named
-from eigcodec.format.store import store_folder
+from eigcodec.format.store import removed_files, store_folder
 
 PATH_VARIABLE = "EIGCODEC_PATH"
 
@@ -70,11 +70,12 @@ def _not_found(basis_id: str, near: StrPath | None, failures: dict[Path, EigErro
     places = ["those loaded", "the built-in one", *map(str, _folders(near))]
     if near is not None:
         places.append("the folders above the file")
-    unreadable = "".join(f". Could not read {error}" for error in failures.values())
+    hints = [f". Could not read {error}" for error in failures.values()]
+    hints += [f". A removed copy is at {path}" for path in removed_files() if path.name.startswith(basis_id)]
     return MissingBasisError(
         f"basis {basis_id} is missing (searched {', '.join(places)}): pass its .eigb file as the basis, "
         f"put it beside the file or in a folder of {PATH_VARIABLE}, or run `eigcodec basis add` on it"
-        f"{unreadable}"
+        f"{''.join(hints)}"
     )
 
 

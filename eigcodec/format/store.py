@@ -16,13 +16,20 @@ if TYPE_CHECKING:
 
 STORE_VARIABLE = "EIGCODEC_STORE"
 
+_REMOVED = ".removed"
+
 
 def store_folder() -> Path:
-    if folder := os.environ.get(STORE_VARIABLE):
-        return Path(folder)
+    chosen = os.environ.get(STORE_VARIABLE)
+    return _folder(chosen, None if chosen else (os.environ.get("XDG_DATA_HOME"), os.environ.get("HOME")))
+
+
+@functools.lru_cache(maxsize=4)
+def _folder(chosen: str | None, home_settings: object) -> Path:
+    """Cached by the variables that it depends on, since every `encode` asks."""
     import platformdirs
 
-    return platformdirs.user_data_path("eigcodec", appauthor=False) / "bases"
+    return Path(chosen) if chosen else platformdirs.user_data_path("eigcodec", appauthor=False) / "bases"
 
 
 def stored_files() -> list[Path]:
@@ -38,18 +45,28 @@ def add(basis: Basis) -> Path:
     return path
 
 
-def remove(basis_id: str) -> Path:
-    """Delete a stored basis, given its ID or more of its file's name, and return the file that it was."""
+def remove(basis_id: str, erase: bool = False) -> Path:
+    """Take a basis out of the store, given its ID or more of its file's name.
+
+    It may be the last copy, so it is only renamed, unless `erase` is set. Returns the file's last path.
+    """
     wanted = basis_id.lower()
-    long_enough = len(wanted) >= 2 * eigb.ID_BYTES
-    matches = [path for path in stored_files() if long_enough and path.name.startswith(wanted)]
-    if not matches:
+    files = stored_files() + (removed_files() if erase else [])
+    matches = [path for path in files if len(wanted) >= 2 * eigb.ID_BYTES and path.name.startswith(wanted)]
+    names = sorted({path.name.partition(".")[0] for path in matches})
+    if not names:
         raise MissingBasisError(f"there is no basis {basis_id} in {store_folder()}")
-    if len(matches) > 1:
-        names = " or ".join(path.stem for path in matches)
-        raise OptionError(f"several stored bases have the ID {basis_id}: name {names}")
-    matches[0].unlink()
+    if len(names) > 1:
+        raise OptionError(f"several stored bases have the ID {basis_id}: name {' or '.join(names)}")
+    if not erase:
+        return matches[0].replace(f"{matches[0]}{_REMOVED}")
+    for path in matches:
+        path.unlink()
     return matches[0]
+
+
+def removed_files() -> list[Path]:
+    return sorted(store_folder().glob(f"*{eigb.SUFFIX}{_REMOVED}"))
 
 
 def keep(basis: Basis) -> None:
