@@ -18,7 +18,9 @@ from eigcodec.format.limits import check_pixels
 from eigcodec.images.picture import Picture
 from eigcodec.transform import Effort, Pixels, ReferenceCoder, load_transform
 
-_LOSSLESS_BY_DEFAULT = frozenset({"1", "P", "I;16"})
+LOSSLESS_BY_DEFAULT = frozenset({"1", "P", "I;16"})
+"""These are usually masks, labels or measurements."""
+
 _NEAR_LOSSLESS_PSNR = 48
 """From here up, bounding the error can beat a transform, so both are tried."""
 
@@ -73,7 +75,7 @@ def code_picture(
     exact = (
         rate.lossless
         or rate.max_error == 0
-        or (picture.mode in _LOSSLESS_BY_DEFAULT and rate == DEFAULT_RATE)
+        or (picture.mode in LOSSLESS_BY_DEFAULT and rate == DEFAULT_RATE)
     )
     if not exact:
         picture = picture.expanded()

@@ -1,10 +1,10 @@
 """Cutting large images into tiles, and working on them in parallel."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from eigcodec.cores import usable_cores
 from eigcodec.errors import OptionError
 from eigcodec.format.layout import TILE_UNIT
 
@@ -35,6 +35,5 @@ def map_tiles(work: Callable[[Item], Result], tiles: Sequence[Item], threads: in
         raise OptionError(f"threads must be at least 1, not {threads}")
     if len(tiles) == 1 or threads == 1:
         return [work(tile) for tile in tiles]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(threads or min(cores, _MOST_DEFAULT_THREADS)) as pool:
+    with ThreadPoolExecutor(threads or min(usable_cores(), _MOST_DEFAULT_THREADS)) as pool:
         return list(pool.map(work, tiles))
