@@ -8,7 +8,9 @@ OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update"
 @pytest.fixture(scope="module")
 def browser():
     api = pytest.importorskip("playwright.sync_api", reason="browser tests need playwright (the dev extra)")
-    executable = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    executable = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
     if executable is None:
         pytest.skip("browser tests need chromium on PATH")
     with api.sync_playwright() as playwright:
@@ -17,7 +19,7 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens an HTML file. The test fails if the page logs an error, asks for anything or has a broken image."""
+    """Opens an HTML file. The test fails if the page logs an error, makes a request or has a bad image."""
     context = browser.new_context(offline=True)
     problems = []
 

@@ -26,7 +26,7 @@ def lossy_verdict(standings: Sequence[Standing], psnr: float, image_count: int) 
     for jpeg in standings:
         if jpeg.name == "JPEG" and jpeg.size_ratio and jpeg is not rival:
             verdict += f", and {_change(ours.size_ratio / jpeg.size_ratio)} JPEG's"
-    return f"{verdict}.{_payback(ours, image_count)}"
+    return f"{verdict}.{_payback(ours, image_count)}{_untrained(standings)}"
 
 
 def lossless_verdict(standings: Sequence[LosslessStanding], image_count: int) -> str | None:
@@ -39,7 +39,7 @@ def lossless_verdict(standings: Sequence[LosslessStanding], image_count: int) ->
         )
     return (
         f"The files of {ours.name} are {_change(ours.size_ratio)} the smallest lossless rival's "
-        f"({ours.rival}).{_payback(ours, image_count)}"
+        f"({ours.rival}).{_payback(ours, image_count)}{_untrained(standings)}"
     )
 
 
@@ -58,6 +58,14 @@ def _payback(ours: Standing | LosslessStanding, image_count: int) -> str:
         return f"{basis}, which never pays for itself here."
     count = counted(ours.break_even, "image")
     return f"{basis}, which pays for itself after {count} (you gave {image_count:,})."
+
+
+def _untrained(standings: Sequence[Standing | LosslessStanding]) -> str:
+    """A trained basis has to be weighed against the one that costs nothing."""
+    for standing in standings[1:]:
+        if standing.basis and not standing.basis.bytes and standing.size_ratio:
+            return f" With the built-in basis, files are {_change(standing.size_ratio)} the smallest rival's."
+    return ""
 
 
 def counted(count: int, noun: str) -> str:
