@@ -31,10 +31,12 @@ class EigImageFile(ImageFile.ImageFile):
     _reduce = 1
 
     def _open(self) -> None:
+        name = self.filename or getattr(self.fp, "name", None)
+        self._path = os.fsdecode(name) if name and not isinstance(name, int) else None
         try:
             header = self._header = _module("eigcodec.format.eig").read_header(self.fp)
         except EigError as error:
-            raise named(error, self._path()) from None
+            raise named(error, self._path) from None
         layout = header.layout
         self._size = layout.width, layout.height
         self._mode = layout.mode
@@ -42,7 +44,7 @@ class EigImageFile(ImageFile.ImageFile):
             self.palette = ImagePalette.raw("RGB", layout.palette)
         if header.profile_in_basis:
             del self.info
-        else:
+        elif header.metadata is not NO_METADATA or layout.transparency is not None:
             self.info = self._header_info()
 
     @functools.cached_property
@@ -52,7 +54,7 @@ class EigImageFile(ImageFile.ImageFile):
 
         info = self._header_info()
         with contextlib.suppress(EigError):  # `load` reports a missing basis.
-            info["icc_profile"] = find_basis(self._header.basis_id, self._path()).profile
+            info["icc_profile"] = find_basis(self._header.basis_id, self._path).profile
         return info
 
     def draft(self, mode: str | None, size: tuple[int, int] | None) -> tuple[str, tuple[Any, ...]] | None:
@@ -70,15 +72,7 @@ class EigImageFile(ImageFile.ImageFile):
 
     def load(self) -> Any:
         if self._im is None:
-            file = self._rewound()
-            picture = _module("eigcodec.codec").decode_picture(file, None, self._path(), self._reduce)
-            self._release(file)
-            if self._header.profile_in_basis:
-                self.info["icc_profile"] = picture.metadata.icc
-            mode = self._mode
-            self.im = Image.core.new(mode, self._size)
-            self.readonly = 0
-            self.frombytes(picture.samples.data, "raw", RAW_MODES.get(mode, mode))
+            self._decode()
         return Image.Image.load(self)
 
     def verify(self) -> None:
@@ -87,17 +81,28 @@ class EigImageFile(ImageFile.ImageFile):
 
         file = self._rewound()
         try:
-            verify(file, near=self._path())
+            verify(file, near=self._path)
         finally:
             self._release(file)
+
+    def _decode(self) -> None:
+        file, header, mode = self._rewound(), self._header, self._mode
+        # Bytes are the shorter path. One byte more than a small file may have shows that it is too long.
+        source = file if header.index else file.read(_module("eigcodec.format.eig").SMALL_FILE_BYTES + 1)
+        picture = _module("eigcodec.codec").decode_picture(source, None, self._path, self._reduce)
+        self._release(file)
+        if header.profile_in_basis:
+            self.info["icc_profile"] = picture.metadata.icc
+        # What `frombytes` does, in a third of its time.
+        pixels = Image.core.new(mode, self._size)
+        unpacker = Image.core.raw_decoder(mode, RAW_MODES.get(mode, mode))
+        unpacker.setimage(pixels, (0, 0, *self._size))
+        unpacker.decode(picture.samples)
+        self.im, self.readonly = pixels, 0
 
     def _header_info(self) -> dict[Any, Any]:
         layout = self._header.layout
         return self._header.metadata.to_info() | transparency_info(layout.mode, layout.transparency)
-
-    def _path(self) -> str | None:
-        name = self.filename or getattr(self.fp, "name", None)
-        return os.fsdecode(name) if isinstance(name, (str, bytes)) else None
 
     def _rewound(self) -> IO[bytes]:
         if self.fp is None:

@@ -32,6 +32,11 @@ class _Program(click.Group):
         return importlib.import_module(f"{__name__}.{cmd_name}").command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            guess = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0], names, 1))
+            ctx.fail(f"No such command {args[0]!r}.{guess}")
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None:
             add_transform_flags(command)

@@ -25,7 +25,7 @@ class Converted(NamedTuple):
     target: Path
     data: bytes
     source_bytes: int
-    warning: str | None = None
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Totals:
 
     def sentence(self, verb: str) -> str:
         share = self.output_bytes / max(self.source_bytes, 1)
-        change = f"{share:.1%} of the source" if share <= 1 else f"{share - 1:.1%} larger than the source"
+        change = f"{share:.1%} of the source" if share < 2 else f"{share:.1f} times the source"
         sizes = f"{human_bytes(self.source_bytes)} -> {human_bytes(self.output_bytes)}"
         return f"{verb} {counted(self.files, 'file')}: {sizes} ({change})"
 
@@ -109,8 +109,8 @@ def convert(
         except OSError as error:
             batch.fail(source, error)
             continue
-        if result.warning:
-            note(f"warning: {source.path}: {result.warning}")
+        for text in result.notes:
+            note(f"note: {source.path}: {text}")
         totals.files += 1
         totals.source_bytes += result.source_bytes
         totals.output_bytes += len(result.data)

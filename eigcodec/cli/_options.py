@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from eigcodec.cli._training_options import training as training
+from eigcodec.cores import usable_cores
 
 if TYPE_CHECKING:
     from eigcodec.format.basis import Basis
@@ -46,7 +47,11 @@ def _read_list(file: IO[bytes]) -> list[str]:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise click.UsageError(f"The file list {file.name} is UTF-16: save it as UTF-8.")
     text = data.decode("utf-8-sig", "surrogateescape")
-    return [line for line in re.split("\0" if "\0" in text else "[\r\n]", text) if line.strip()]
+    if "\0" in text:
+        return [name for name in text.split("\0") if name]
+    # Editors leave spaces around a name and Windows' "Copy as path" quotes it, but a name may have both.
+    lines = (line for line in re.split("[\r\n]", text) if line.strip())
+    return [line if os.path.lexists(line) else line.strip().strip('"') for line in lines]
 
 
 def inputs(function: Command) -> Command:
@@ -110,10 +115,6 @@ def parse_size(ctx: click.Context, parameter: click.Parameter, text: str | None)
     return int(sides[1]), int(sides[2])
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 basis = click.option(
     "-b",
     "--basis",
@@ -151,7 +152,7 @@ threads = click.option(
     "-j",
     "--threads",
     type=click.IntRange(min=1),
-    default=_usable_cores,
+    default=usable_cores,
     metavar="N",
     help="[default: all cores]",
 )

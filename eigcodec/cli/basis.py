@@ -59,13 +59,16 @@ def add(files: Sequence[Path]) -> None:
 
 @command.command("remove")
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@click.option("-f", "--force", is_flag=True, help="Don't ask first.")
-def remove(ids: Sequence[str], force: bool) -> None:
-    """Delete bases from the store.
+@click.option("--erase", is_flag=True, help="Delete the file for good.")
+def remove(ids: Sequence[str], erase: bool) -> None:
+    """Take bases out of the store.
 
-    Files made with a basis cannot be decoded without it, and the store may hold the last copy.
+    Files made with a basis cannot be decoded without it, and the store may hold the last copy. So the file
+    is only renamed, and 'eigcodec basis add' brings it back.
     """
     from eigcodec.format import store
 
     for basis_id in ids:
-        click.echo(printable(f"removed {store.remove(basis_id)}"))
+        path = store.remove(basis_id, erase)
+        kept = f"removed basis {basis_id}; until --erase, it can be added again from {path}"
+        click.echo(printable(f"erased {path}" if erase else kept))

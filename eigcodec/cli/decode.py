@@ -92,8 +92,10 @@ def command(
         suffix = chosen_suffix or default_suffix(picture.mode)
         target, format = destination.claim(source, suffix), format_for(suffix)
         left_out = ", ".join(metadata_left_out(picture, format))
-        warning = f"{format} has no place for its {left_out}" if left_out else None
-        return Converted(target, picture_bytes(picture, format), size, warning)
+        notes = [f"{format} has no place for its {left_out}"] if left_out else []
+        if partial:
+            notes.append("decoded at {}x{}".format(*picture.size))
+        return Converted(target, picture_bytes(picture, format), size, notes)
 
     totals = convert(batch, sources, destination, work, "decoding", threads)
     report(batch, totals, destination, as_json, [totals.sentence("decoded")])

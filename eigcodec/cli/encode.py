@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from eigcodec.transform import Effort
 
 _SUFFIX = ".eig"
-_DEPTH_WARNING = "it has more than 8 bits a sample, and Pillow reads only the top 8"
+_DEPTH_NOTE = "it has more than 8 bits a sample, and Pillow reads only the top 8"
 
 
 @click.command("encode")
@@ -75,7 +75,7 @@ def command(
         picture = picture.resized(resize) if resize else picture
         picture = picture.stripped() if strip else picture
         data = encode_picture(picture, basis, target_rate, effort, embed, threads_each)
-        return Converted(target, data, size, _DEPTH_WARNING if picture.depth_reduced else None)
+        return Converted(target, data, size, [_DEPTH_NOTE] if picture.depth_reduced else [])
 
     copies: list[Path] = []
 

@@ -82,6 +82,7 @@ def _image_facts(file: IO[bytes], size: int, path: Path) -> dict[str, Any]:
         "bits_per_pixel": round(8 * size / (layout.width * layout.height), 3),
         "lossless": layout.lossless,
         "max_error": layout.max_error or None,
+        "quality": None if layout.step is None else _nearest_quality(layout.step),
         "step": layout.step,
         "layers": max(layout.layers, 1),
         "tiles": layout.tile_count,
@@ -90,6 +91,12 @@ def _image_facts(file: IO[bytes], size: int, path: Path) -> dict[str, Any]:
         "basis": header.basis_id,
         **_basis_of(reader, file, path),
     }
+
+
+def _nearest_quality(step: int) -> int:
+    from eigcodec.coding.quantiser import step_for_quality
+
+    return min(range(101), key=lambda quality: abs(step_for_quality(quality) - step))
 
 
 def _basis_of(reader: Reader, file: IO[bytes], path: Path) -> dict[str, Any]:

@@ -85,11 +85,11 @@ class Metadata(NamedTuple):
 NO_METADATA = Metadata()
 
 
-def read_metadata(image: Image.Image) -> Metadata:
-    """All that a loaded Pillow image carries."""
+def read_metadata(image: Image.Image, mode: str) -> Metadata:
+    """All that a loaded Pillow image carries, and that suits its samples once they are in `mode`."""
     if image.format != "TIFF" and _INFO_KEYS.isdisjoint(image.info) and not image._exif:
         return NO_METADATA
-    metadata = metadata_from_info(image.info)
+    metadata = metadata_from_info(image.info).suited_to(mode)
     try:
         tags = image.getexif()
         if metadata.exif is None and image.format == "TIFF":

@@ -115,18 +115,19 @@ def samples_of(image: Image.Image) -> NDArray[Any]:
     width, height = image.size
     rows = max(_STRIP_PIXELS // width, 1)
     if height <= rows:
-        return _strip_samples(image)
+        return _strip_samples(image, height, width)
     # Pillow holds two copies of what it exports, so a large image leaves in strips.
     samples = np.empty((height, width, CHANNELS[image.mode]), _dtype(image.mode))
     for top in range(0, height, rows):
-        samples[top : top + rows] = _strip_samples(image.crop((0, top, width, min(top + rows, height))))
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        samples[top : top + rows] = _strip_samples(strip, strip.height, width)
     return samples
 
 
-def _strip_samples(image: Image.Image) -> NDArray[Any]:
+def _strip_samples(image: Image.Image, height: int, width: int) -> NDArray[Any]:
     mode = image.mode
     data = image.tobytes("raw", "L" if mode == "1" else RAW_MODES.get(mode, mode))
-    samples: NDArray[Any] = np.ndarray((image.height, image.width, CHANNELS[mode]), _dtype(mode), data)
+    samples: NDArray[Any] = np.ndarray((height, width, CHANNELS[mode]), _dtype(mode), data)
     return np.minimum(samples, 1) if mode == "1" else samples
 
 

@@ -77,7 +77,7 @@ def _from_image(image: Image.Image, frame: int | None) -> Picture:
     _choose_frame(image, frame)
     # Loading lets go of the file, so ask first. Grey only needs its depth to place a colour key.
     plain_grey = image.mode == "L" and image.format in ("PNG", "PPM") and "transparency" not in image.info
-    depth = (None if plain_grey else source_depth(image)) or 8
+    depth = (source_depth(image) if image.format and not plain_grey else None) or 8
     image.load()
     if 0 in image.size:
         raise UnsupportedImageError(f"the image is empty: {image.width}x{image.height}")
@@ -93,7 +93,7 @@ def _from_image(image: Image.Image, frame: int | None) -> Picture:
             f"mode {mode} cannot be stored without loss: convert the image to one of {', '.join(CHANNELS)}"
         )
     palette, transparency = _palette(image, samples) if mode == "P" else (None, _key(image, mode, depth))
-    metadata = read_metadata(image).suited_to(mode)
+    metadata = read_metadata(image, mode)
     return Picture(samples, mode, palette, transparency, metadata, depth > 8 * samples.itemsize)
 
 

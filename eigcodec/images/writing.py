@@ -38,6 +38,14 @@ _FORMATS = {
     "QOI": _Format(".qoi", "RGB RGBA"),
 }
 _BY_SUFFIX = {suffix: name for name, entry in _FORMATS.items() for suffix in entry.suffixes.split()}
+_TITLES = {
+    "icc": "ICC profile",
+    "exif": "EXIF",
+    "xmp": "XMP",
+    "dpi": "DPI",
+    "gamma": "gamma",
+    "chromaticity": "chromaticities",
+}
 _PNG_SCALE = 100_000
 
 
@@ -71,10 +79,9 @@ def picture_bytes(picture: Picture, format: str) -> bytes:
 
 
 def metadata_left_out(picture: Picture, format: str) -> list[str]:
-    """The fields of the picture's metadata that the format has no place for."""
-    kept = [*_FORMATS[format].metadata.split(), "orientation"]
-    fields = picture.metadata._asdict()
-    return [name for name, value in fields.items() if value is not None and name not in kept]
+    """In words, the metadata that the format has no place for."""
+    kept, fields = _FORMATS[format].metadata.split(), picture.metadata._asdict()
+    return [title for name, title in _TITLES.items() if fields[name] is not None and name not in kept]
 
 
 def _fitted(picture: Picture, format: str) -> Picture:
