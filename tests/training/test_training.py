@@ -6,11 +6,24 @@ from PIL import Image
 
 import eigcodec
 from eigcodec.codec import decode_picture
+from eigcodec.coding import lossless
 from eigcodec.errors import OptionError, TransformError
 from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.training import evaluation, train_pixels, train_with_summary
 from tests.pictures import lookalikes, psnr, scene
 from tests.toys import Toy
+
+
+@pytest.fixture(autouse=True)
+def _quick_lossless_training(monkeypatch):
+    monkeypatch.setattr(lossless, "train", lambda training: {"lossless/seen": np.array(len(training.images))})
+
+
+def test_the_lossless_coder_is_trained_too_unless_it_is_left_out(install):
+    install(toy=Toy())
+    images = [image[..., None] for image in lookalikes(5)]
+    assert eigcodec.train(images, "toy").tables["lossless/seen"] == 5
+    assert train_pixels(images, transform="toy", lossless=False).tables.keys() == {"sums"}
 
 
 def test_training_is_seeded_and_a_folder_equals_its_files(collection, store):
