@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from eigcodec.coding.lossless.levels import ranks, read_levels, sparse_levels, write_levels
 from eigcodec.coding.lossless.predictive import PredictiveCoder
-from eigcodec.coding.lossless.repeats import MAX_LABEL_BITS, code_pixels
+from eigcodec.coding.lossless.repeats import code_pixels
+from eigcodec.coding.lossless.spelling import MAX_LABEL_BITS
 from eigcodec.coding.lossless.streams import two_way_reader
 from eigcodec.coding.rangecoder import finish, new_writer
 from eigcodec.errors import DamagedFileError, OptionError

@@ -52,7 +52,9 @@ def text(mode):
     image = Image.new(mode, (400, 300), "white")
     for line in range(20):
         ImageDraw.Draw(image).text(
-            (4, 14 * line), f"{line**5}: the quick brown fox jumps {line} times", "navy"
+            (4, 14 * line),
+            f"{line**5}: the quick brown fox jumps {line} times",
+            "black" if mode == "1" else "navy",
         )
     return image
 
@@ -116,7 +118,7 @@ def test_noise_grows_by_one_byte_at_most(coder, bits):
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
 def test_text_is_far_smaller_than_png(coder, mode):
     image = text(mode)
-    assert len(round_trip(coder, samples_of(image), 1 if mode == "1" else 8)) < 0.9 * saved_size(image, "PNG")
+    assert len(round_trip(coder, samples_of(image), 1 if mode == "1" else 8)) < 0.7 * saved_size(image, "PNG")
 
 
 def test_a_flat_plane_is_next_to_free(coder):
