@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from eigcodec.cli._console import describe, progress
+from eigcodec.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,7 +36,7 @@ def outcomes(
 
     size = min(len(items) // _FEWEST_TASKS + 1, _MOST_ITEMS_A_TASK)
     starts = range(0, len(items), size)
-    with local_threads(threads or os.cpu_count() or 1) as workers, progress(label) as update:
+    with local_threads(threads or usable_cores()) as workers, progress(label) as update:
         parts = workers.map(lambda start: list(map(attempt, items[start : start + size])), starts)
         for start, part in zip(starts, parts, strict=True):
             yield from part
@@ -54,8 +54,6 @@ def verify_archive(path: Path, against: Path | None = None) -> tuple[dict[str, A
     from eigcodec.collection.archive import Archive
     from eigcodec.collection.verifying import check_structure, compare, find_originals
 
-    if against is not None and not against.is_dir():
-        raise click.UsageError(f"--against takes a folder, and {against} is not one.")
     archive = Archive(path)
     problems = list(check_structure(archive.files[0]))
     decoded = outcomes(lambda number: archive.picture(number).size, range(len(archive)), "verifying")

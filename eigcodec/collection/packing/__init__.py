@@ -21,6 +21,7 @@ from eigcodec.collection.recipes import rate_of, recipe_for
 from eigcodec.collection.rewriting import merge
 from eigcodec.collection.search import index as search_index
 from eigcodec.collection.workers import Workers, local_threads
+from eigcodec.cores import usable_cores
 from eigcodec.errors import OptionError
 from eigcodec.files import StrPath, refuse_existing
 from eigcodec.format.basis import Basis, as_basis
@@ -86,7 +87,7 @@ def pack(
     if not append:
         refuse_existing(path, overwrite)
     items, left_out = list_items(images, labels)
-    count = workers or os.cpu_count() or 1
+    count = workers or usable_cores()
     pool = contextlib.nullcontext(Workers(executor, count)) if executor else local_threads(count)
     with pool as chosen, _writing(Path(path), append, overwrite) as (earlier, writer):
         if earlier is not None and rate == DEFAULT_RATE:

@@ -20,6 +20,7 @@ SURVEYED = np.dtype(
 )
 
 _CHANGED = "it changed while it was being packed"
+_KEPT_FORMATS = (*SOURCE_FORMATS, "MPO")  # Pillow's name for a camera's JPEG with a preview.
 _TASKS = 256
 _MOST_IMAGES_A_TASK = 1024
 
@@ -59,7 +60,7 @@ class Reading(NamedTuple):
             size = source.samples.nbytes
         picture = source.resized(self.resize) if self.resize else source
         # A file may hold other frames, and private notes that we don't read, so these options never keep one.
-        may_keep = kind in SOURCE_FORMATS and picture is source and self.frame is None and not self.strip
+        may_keep = kind in _KEPT_FORMATS and picture is source and self.frame is None and not self.strip
         return Loaded(picture.stripped() if self.strip else picture, *picture_digests(source), size, may_keep)
 
     def load_again(self, image: Any, digest: bytes) -> Loaded:
