@@ -37,6 +37,8 @@ def command(archive_path: Path, threshold: float, output: Path | None, force: bo
     archive = Archive(archive_path)
     with progress("comparing") as update:
         groups = find_duplicates(archive, threshold, progress=update)
+    if output:
+        write_atomically(output, duplicates_sheet(archive, groups, threshold), force)
     if as_json:
         print_json([[match._asdict() for match in group] for group in groups])
     elif groups:
@@ -46,5 +48,3 @@ def command(archive_path: Path, threshold: float, output: Path | None, force: bo
         print_table(rows, ("group", "name", "label", "rmse"))
     extra = counted(sum(len(group) - 1 for group in groups), "near-duplicate")
     note(f"{extra} in {counted(len(groups), 'group')}, within an RMSE of {threshold:g}")
-    if output:
-        write_atomically(output, duplicates_sheet(archive, groups, threshold), force)

@@ -55,12 +55,12 @@ def command(
     with progress("evaluating") as update:
         evaluation = evaluate(found, test or None, k=k, progress=update, **settings)
     report_skipped(evaluation.skipped)
+    if output:
+        write_atomically(output, recognition_page(evaluation), force)
     if as_json:
         print_json(evaluation.to_json())
     else:
         print_facts(_summary(evaluation))
-    if output:
-        write_atomically(output, recognition_page(evaluation), force)
 
 
 def _summary(evaluation: Evaluation) -> dict[str, object]:

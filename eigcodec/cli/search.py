@@ -43,6 +43,8 @@ def command(
     archive = Archive(archive_path)
     asked = _search.Queries(archive, queries, measure)
     results = list(asked.answers(lambda query: archive.search(query, k, measure=measure)))
+    if output:
+        write_atomically(output, search_sheet(archive, results, measure), force)
     found = [(query, match) for query, matches in results for match in matches]
     if as_json:
         print_json([{"query": query, **match._asdict()} for query, match in found])
@@ -51,6 +53,4 @@ def command(
     else:
         rows = ((query, *_search.match_cells(match)) for query, match in found)
         print_table(rows, ("query", "name", "label", "distance"))
-    if output:
-        write_atomically(output, search_sheet(archive, results, measure), force)
     asked.finish()

@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.collection.search.measures import label_scatter, make_metric
+from eigcodec.collection.search.measures import Integers, label_scatter, make_metric
 from eigcodec.collection.search.nearest import Neighbours
 from eigcodec.collection.search.preparation import choose_preparation
 from eigcodec.collection.search.projection import ABSENT, FIT_SAMPLE, Projection, Rows, sample_of
 from eigcodec.collection.search.settings import Measure, Settings
 from eigcodec.errors import DamagedFileError, OptionError
+from eigcodec.images.modes import GREY_MODES
 from eigcodec.images.picture import Picture
+from eigcodec.linalg.pca import Floats
 
 if TYPE_CHECKING:
     from eigcodec.collection.archive import Archive
@@ -36,7 +38,7 @@ class Index:
 
     def __init__(self, archive: Archive, projection: Projection, rows: Rows) -> None:
         self.archive, self.projection, self.rows = archive, projection, rows
-        self._by_measure: dict[Measure, Neighbours] = {}
+        self._neighbours: dict[tuple[Measure, bool, bool], Neighbours] = {}
 
     @classmethod
     def build(cls, archive: Archive, settings: Settings, progress: Progress | None = None) -> Index:
@@ -54,38 +56,52 @@ class Index:
     def present(self) -> NDArray[np.bool]:
         return self.rows[:, -1] != ABSENT
 
-    def row_of(self, query: int | Picture) -> Rows:
-        """(1, K + 1). A picture is rounded as members are, so that a member's own pixels find it exactly."""
+    def nearest(
+        self, query: int | Picture, k: int, measure: Measure, by_label: bool = False
+    ) -> tuple[Integers, Floats]:
+        """Members and their distances. `by_label` is for identification, among the labelled members."""
+        colour_index = self.projection.preparation.shape[2] == 3
+        in_grey = colour_index and isinstance(query, Picture) and query.mode in GREY_MODES
+        key = (measure, by_label, in_grey)
+        if key not in self._neighbours:
+            self._neighbours[key] = self._make_neighbours(*key)
+        return self._neighbours[key].nearest(self._coefficients(query, in_grey), k)
+
+    def _coefficients(self, query: int | Picture, in_grey: bool) -> Floats:
+        projection = self.projection
         if isinstance(query, Picture):
-            return self.projection.rows(self.projection.preparation.vector(query)[None])
-        if self.rows[query, -1] == ABSENT:
+            vectors = projection.preparation.vector(query)[None]
+            if in_grey:
+                return projection.in_grey.coefficients(vectors)
+            # Rounded as members are, so that a member's own pixels find it exactly.
+            return projection.coefficients(projection.rows(vectors))
+        if not self.present[query]:
             raise DamagedFileError(f"{self.archive.names[query]} was damaged when the index was made")
-        return self.rows[query][None]
+        return projection.coefficients(self.rows[query][None])
 
-    def for_search(self, measure: Measure) -> Neighbours:
-        if measure not in self._by_measure:
-            metric = make_metric(measure, self.projection.spreads, self._checked_drop())
-            self._by_measure[measure] = Neighbours(self.projection, self.rows, metric, self.present)
-        return self._by_measure[measure]
+    def _make_neighbours(self, measure: Measure, by_label: bool, in_grey: bool) -> Neighbours:
+        projection, eligible, scatter = self.projection, self.present, None
+        if by_label:
+            labels = self.archive.label_numbers()
+            eligible = eligible & (labels >= 0)
+            if not eligible.any():
+                raise OptionError(f"{self.archive.path}: no member has a label to identify by")
+            if projection.settings.uses_labels:
+                # Learned from the rows, and not stored, so it is current after any edit.
+                members = np.flatnonzero(eligible)
+                members = members[sample_of(len(members), _DISCRIMINANT_SAMPLE)]
+                scatter = label_scatter(projection.coefficients(self.rows[members]), labels[members])
+        drop = self.checked_drop()
+        if in_grey:
+            grey = projection.in_grey
+            metric = make_metric(measure, grey.spreads, drop, scatter and scatter.after(grey.mix)).after(
+                grey.mix
+            )
+        else:
+            metric = make_metric(measure, projection.spreads, drop, scatter)
+        return Neighbours(projection, self.rows, metric, eligible)
 
-    @functools.cached_property
-    def for_identification(self) -> Neighbours:
-        """The labelled members. The discriminant comes from the rows, so it is current after any edit."""
-        settings, labels = self.projection.settings, self.archive.label_numbers()
-        labelled = self.present & (labels >= 0)
-        if not labelled.any():
-            raise OptionError(f"{self.archive.path}: no member has a label to identify by")
-        scatter = None
-        if settings.uses_labels:
-            members = np.flatnonzero(labelled)
-            members = members[sample_of(len(members), _DISCRIMINANT_SAMPLE)]
-            scatter = label_scatter(self.projection.coefficients(self.rows[members]), labels[members])
-        metric = make_metric(
-            settings.identify_measure, self.projection.spreads, self._checked_drop(), scatter
-        )
-        return Neighbours(self.projection, self.rows, metric, labelled)
-
-    def _checked_drop(self) -> int:
+    def checked_drop(self) -> int:
         drop, count = self.projection.settings.drop, len(self.projection.spreads)
         if drop and drop >= count:
             raise OptionError(f"the index drops {drop} components, and these few members give only {count}")
@@ -99,7 +115,7 @@ def index_archive(path: StrPath, *, progress: Progress | None = None, **options:
     settings = Settings(**options)
     with extend_archive(path) as (archive, writer):
         index = Index.build(archive, settings, progress)
-        index._checked_drop()
+        index.checked_drop()
         writer.set_column(COLUMN, index.projection.to_bytes(), index.rows)
     return index.projection
 

@@ -21,13 +21,17 @@ class Metric(NamedTuple):
     scales: Floats
     """(K,). Zero for a component that is ignored."""
     rotation: Floats | None
-    """(K, L): the discriminant projection, applied after the scales."""
+    """(K, L): applied after the scales, such as a discriminant projection."""
     angular: bool
 
     def mapped(self, coefficients: Floats) -> Floats:
         if self.rotation is None:
             return coefficients * self.scales
         return coefficients @ (self.scales[:, None] * self.rotation)
+
+    def after(self, mix: Floats) -> "Metric":
+        """This metric on `coefficients @ mix`, as one on the coefficients."""
+        return Metric(np.ones(len(mix)), self.mapped(mix), self.angular)
 
     def pulled_back(self, point: Floats) -> Floats:
         """The weights whose product with any coefficients is `mapped(coefficients) @ point`."""
@@ -53,6 +57,10 @@ class Scatter(NamedTuple):
 
     within: Floats
     between: Floats
+
+    def after(self, mix: Floats) -> "Scatter":
+        """That of `coefficients @ mix`."""
+        return Scatter(mix.T @ self.within @ mix, mix.T @ self.between @ mix)
 
 
 def label_scatter(coefficients: Floats, labels: Integers) -> Scatter | None:

@@ -29,9 +29,9 @@ class Neighbours:
         self._projection, self._rows, self._metric, self._eligible = projection, rows, metric, eligible
         self.count = int(np.count_nonzero(eligible))
 
-    def nearest(self, row: Rows, k: int) -> tuple[Integers, Floats]:
-        """The `k` members nearest to a (1, K + 1) row, and their distances. Ties go to the earlier member."""
-        query = self._points(row)
+    def nearest(self, coefficients: Floats, k: int) -> tuple[Integers, Floats]:
+        """The `k` members nearest to (1, K) coefficients, and their distances. Ties go to the earlier one."""
+        query = self._metric.points(coefficients)
         if len(self._rows) < _SCAN_FROM:
             members, points = self._all_points
             distances = self._metric.distances(query, points)[0]

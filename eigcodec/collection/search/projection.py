@@ -11,6 +11,7 @@ import construct as c
 import numpy as np
 from numpy.typing import NDArray
 
+from eigcodec.collection.search.grey_view import GreyView
 from eigcodec.collection.search.lsi import fit_lsi
 from eigcodec.collection.search.measures import Integers
 from eigcodec.collection.search.preparation import Preparation, Singles
@@ -116,6 +117,10 @@ class Projection:
 
     def coefficients(self, rows: Rows) -> Floats:
         return rows[:, :-1] * self.steps * row_scales(rows)[:, None]
+
+    @functools.cached_property
+    def in_grey(self) -> GreyView:
+        return GreyView(self.mean, self.components, self.spreads)
 
     def facts(self) -> dict[str, Any]:
         return self.preparation.facts() | {

@@ -44,8 +44,7 @@ def search(archive: Archive, query: Query, k: int = 10, measure: Measure | None 
     check_k(k)
     resolved = resolve(archive, query)
     index = index_for(archive, measure)
-    neighbours = index.for_search(measure or index.projection.settings.search_measure)
-    members, distances = neighbours.nearest(index.row_of(resolved), k)
+    members, distances = index.nearest(resolved, k, measure or index.projection.settings.search_measure)
     return _matches(archive, members.tolist(), distances.tolist())
 
 
@@ -57,7 +56,7 @@ def identify(archive: Archive, query: Query, k: int = 1, threshold: float | None
     index = index_of(archive)
     if threshold is None:
         threshold = index.projection.settings.threshold
-    members, distances = index.for_identification.nearest(index.row_of(resolved), k)
+    members, distances = index.nearest(resolved, k, index.projection.settings.identify_measure, by_label=True)
     matches = _matches(archive, members.tolist(), distances.tolist())
     voters = [match.label for match in matches if threshold is None or match.distance <= threshold]
     if not voters:

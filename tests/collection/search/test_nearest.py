@@ -35,8 +35,8 @@ def test_finds_exactly_what_measuring_everyone_finds(indexed, measure, discrimin
     for query in [3, 5, 7, *range(0, 3000, 150)]:
         everyone = np.where(eligible, metric.distances(points[[query]], points)[0], np.inf)
         for k in (1, 10):
-            members, distances = neighbours.nearest(rows[[query]], k)
+            members, distances = neighbours.nearest(coefficients[[query]], k)
             assert len(set(members)) == k
             np.testing.assert_allclose(distances, np.sort(everyone)[:k], atol=1e-10)
             np.testing.assert_allclose(distances, everyone[members], atol=1e-10)
-    assert sorted(neighbours.nearest(rows[:1], 5000)[0]) == np.flatnonzero(eligible).tolist()
+    assert sorted(neighbours.nearest(coefficients[:1], 5000)[0]) == np.flatnonzero(eligible).tolist()

@@ -70,6 +70,20 @@ def test_mixed_sizes_and_modes_share_an_index(portrait, tmp_path):
         Archive(tmp_path / "a.eiga").identify(0)
 
 
+def test_a_grey_query_ignores_the_members_colours(portrait, tmp_path):
+    face = portrait(0, 0)
+    tinted = np.clip(face[:, :, None] + np.array([40, -28, 40]), 0, 255).astype(np.uint8)
+    images = {"tinted": tinted, "sibling": np.dstack([portrait(0, 1)] * 3)}
+    images |= {
+        f"other{n}": np.dstack([portrait(1, n), portrait(1, n), portrait(1, n) // 2]) for n in range(3)
+    }
+    labels = {name: name.rstrip("012") for name in images}
+    pack(images, tmp_path / "a.eiga", builtin_basis(), lossless=True, index=True, labels=labels)
+    archive = Archive(tmp_path / "a.eiga")
+    assert archive.search(face, 1)[0].name == archive.identify(face).label == "tinted"
+    assert archive.search(np.dstack([face] * 3), 1)[0].name == "sibling"
+
+
 def test_one_member_is_enough(packed, portrait):
     archive = Archive(packed([0], [0], index=True))
     assert [match.name for match in archive.search(portrait(1, 1))] == ["p0/0.png"]
