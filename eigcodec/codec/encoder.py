@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, cast
 
 from numpy.typing import NDArray
 
-from eigcodec.codec.rate import DEFAULT_RATE, Rate, check_effort, search_step
+from eigcodec.codec.rate import DEFAULT_RATE, Rate, check_effort, search_level
 from eigcodec.codec.samples import from_pixels, joined, sample_type, squared_error, to_pixels
 from eigcodec.codec.tiles import choose_tile_size, map_tiles
-from eigcodec.coding.quantiser import DEFAULT_QUALITY, step_for_quality, step_size
+from eigcodec.coding.quantiser import DEFAULT_QUALITY, step_for_quality
 from eigcodec.errors import RateError, TransformError, UnsupportedImageError
 from eigcodec.format.basis import Basis
 from eigcodec.format.eig import join_streams
@@ -24,10 +24,13 @@ LOSSLESS_BY_DEFAULT = frozenset({"1", "P", "I;16"})
 _NEAR_LOSSLESS_PSNR = 48
 """From here up, bounding the error can beat a transform, so both are tried."""
 
-# How photos respond to the step. These only start the searches.
+# How photos respond to the step and to the maximum error. These only start the searches.
 _DECIBELS_A_STEP = -25 / (step_for_quality(0) - step_for_quality(100))
 _LOG_BYTES_A_STEP = -0.025
+_DECIBELS_A_LOG_ERROR = -20 / math.log(10)
+_LOG_BYTES_A_LOG_ERROR = -0.4
 _USUAL_BITS_A_PIXEL = 1.2
+_MARGIN_WHEN_EXACT = 6.0
 
 
 class Coded(NamedTuple):
@@ -73,9 +76,7 @@ def code_picture(
             "bounded-error copy is impossible: keep the source, or ask for a quality"
         )
     exact = (
-        rate.lossless
-        or rate.max_error == 0
-        or (picture.mode in LOSSLESS_BY_DEFAULT and rate == DEFAULT_RATE)
+        rate.lossless or rate.max_error == 0 or (picture.mode in LOSSLESS_BY_DEFAULT and rate == DEFAULT_RATE)
     )
     if not exact:
         picture = picture.expanded()
@@ -122,8 +123,8 @@ class _Encoder:
         self._bits = 1 if picture.mode == "1" else 8
         if picture.mode == "I;16":
             self._bits = max(int(picture.samples.max()).bit_length(), 8)
+        self.peak = (1 << self._bits) - 1
         self._alpha_streams: dict[Box, bytes] = {}
-        self._bounded: Coded | None = None
 
     def at_step(self, step: int) -> Coded:
         layout = self._layout(1, step)
@@ -133,14 +134,7 @@ class _Encoder:
         return self._code(layout)
 
     def within_error(self, max_error: int) -> Coded:
-        max_error = min(max_error, (1 << self._bits) - 1)
-        if self._bounded is None or self._bounded.layout.level != max_error:
-            self._bounded = self._code(self._layout(0, max_error))
-        return self._bounded
-
-    def within_error_of_step(self, step: int) -> Coded:
-        """Maximum errors on a scale that grows as steps do, from lossless at 0, so one search serves both."""
-        return self.within_error(step_size(step) // step_size(0) - 1)
+        return self._code(self._layout(0, min(max_error, self.peak)))
 
     def _layout(self, layers: int, level: int) -> Layout:
         picture, size = self.picture, self.picture.size
@@ -205,14 +199,11 @@ class _Encoder:
 
 
 def _above_psnr(encoder: _Encoder, floor: float) -> Coded:
-    def search(code: Callable[[int], Coded], guess: float) -> tuple[bool, Coded]:
-        def attempt(step: int) -> tuple[float, Coded]:
-            coded = code(step)
-            return math.inf if coded.psnr == math.inf else coded.psnr - floor, coded
+    def judged(coded: Coded) -> tuple[float, Coded]:
+        return coded.psnr - floor if coded.squared_error else _MARGIN_WHEN_EXACT, coded
 
-        return search_step(attempt, guess, _DECIBELS_A_STEP)
-
-    met, coded = search(encoder.at_step, step_for_quality(100) + (floor - 50) / _DECIBELS_A_STEP)
+    guess = step_for_quality(100) + (floor - 50) / _DECIBELS_A_STEP
+    met, coded = search_level(lambda step: judged(encoder.at_step(step)), guess, _DECIBELS_A_STEP)
     if not load_transform(encoder.basis.transform).reaches_any_quality:
         if not met:
             raise RateError(
@@ -220,30 +211,35 @@ def _above_psnr(encoder: _Encoder, floor: float) -> Coded:
                 f"{floor:g}: train with the hybrid transform, which reaches any quality"
             )
     elif not met or floor >= _NEAR_LOSSLESS_PSNR:
-        _, bounded = search(encoder.within_error_of_step, 0)
+        _, bounded = _search_error(encoder, judged, floor, _DECIBELS_A_LOG_ERROR)
         if not met or len(bounded.body) < len(coded.body):
             return bounded
     return coded
 
 
 def _within_bytes(encoder: _Encoder, ceiling: int, size_of: Callable[[Coded], int]) -> Coded:
-    def search(code: Callable[[int], Coded], guess: float) -> tuple[bool, Coded]:
-        def attempt(step: int) -> tuple[float, Coded]:
-            coded = code(step)
-            return math.log((ceiling + 0.5) / max(size_of(coded), 1)), coded
-
-        return search_step(attempt, guess, -_LOG_BYTES_A_STEP)
+    def judged(coded: Coded) -> tuple[float, Coded]:
+        return math.log((ceiling + 0.5) / max(size_of(coded), 1)), coded
 
     usual_size = math.prod(encoder.picture.size) * _USUAL_BITS_A_PIXEL / 8
     guess = step_for_quality(DEFAULT_QUALITY) + math.log(ceiling / usual_size) / _LOG_BYTES_A_STEP
-    met, coded = search(encoder.at_step, guess)
+    met, coded = search_level(lambda step: judged(encoder.at_step(step)), guess, -_LOG_BYTES_A_STEP)
     if not met:
         raise _too_large(size_of(coded), ceiling)
-    if _NEAR_LOSSLESS_PSNR <= coded.psnr < math.inf:
-        met, bounded = search(encoder.within_error_of_step, 0)
-        if met and bounded.psnr > coded.psnr:
+    if coded.psnr >= _NEAR_LOSSLESS_PSNR:
+        met, bounded = _search_error(encoder, judged, coded.psnr, -_LOG_BYTES_A_LOG_ERROR)
+        if met and (bounded.psnr, -len(bounded.body)) > (coded.psnr, -len(coded.body)):
             return bounded
     return coded
+
+
+def _search_error(
+    encoder: _Encoder, judged: Callable[[Coded], tuple[float, Coded]], psnr: float, slope_a_log_error: float
+) -> tuple[bool, Coded]:
+    """Start from the maximum error that gives this PSNR when errors are spread evenly."""
+    spread = math.sqrt(3) * encoder.peak * 10 ** (-psnr / 20)
+    slope = slope_a_log_error / max(spread, 1)
+    return search_level(lambda error: judged(encoder.within_error(error)), spread - 0.5, slope, encoder.peak)
 
 
 def _too_large(size: int, ceiling: int) -> RateError:

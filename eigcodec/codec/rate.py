@@ -61,27 +61,26 @@ def check_effort(effort: str) -> None:
         raise OptionError(f"effort must be one of {', '.join(_EFFORTS)}, not {effort!r}")
 
 
-def search_step(
-    attempt: Callable[[int], tuple[float, Result]], guess: float, slope: float
+def search_level(
+    attempt: Callable[[int], tuple[float, Result]], guess: float, slope: float, highest: int = MAX_STEP
 ) -> tuple[bool, Result]:
-    """Find the step at which a target is only just met, in few attempts.
+    """Find the step or maximum error, from 0 to `highest`, at which a target is only just met.
 
-    `attempt` gives a margin, negative if the target is missed, that changes by about `slope` a step.
-    Returns whether any step met the target, and that step's result or else the nearest miss.
+    `attempt` gives a margin, negative if the target is missed, that changes by about `slope` a level.
+    Returns whether any level met the target, and that level's result or else the nearest miss.
     """
-    met, missed = (-1, MAX_STEP + 1) if slope < 0 else (MAX_STEP + 1, -1)
+    met, missed = (-1, highest + 1) if slope < 0 else (highest + 1, -1)
     results: dict[bool, Result] = {}
     points: list[tuple[int, float]] = []
     while abs(met - missed) > 1:
-        step = round(min(max(guess, min(met, missed) + 1), max(met, missed) - 1))
-        margin, result = attempt(step)
+        level = round(min(max(guess, min(met, missed) + 1), max(met, missed) - 1))
+        margin, result = attempt(level)
         results[margin >= 0] = result
-        met, missed = (step, missed) if margin >= 0 else (met, step)
-        points.append((step, margin))
+        met, missed = (level, missed) if margin >= 0 else (met, level)
+        points.append((level, margin))
         if len(points) > 1:
-            measured = (margin - points[-2][1]) / (step - points[-2][0])
+            measured = (margin - points[-2][1]) / (level - points[-2][0])
             slope = measured if 0 < measured / slope < math.inf else slope
-        # Flat or exactly coded images give margins that no line fits, and bisection always ends.
-        interpolate = math.isfinite(margin) and len(points) < _INTERPOLATIONS
-        guess = step - margin / slope if interpolate else (met + missed) / 2
+        # Flat images give margins that no line fits, and bisection always ends.
+        guess = level - margin / slope if len(points) < _INTERPOLATIONS else (met + missed) / 2
     return True in results, results[True in results]

@@ -13,7 +13,7 @@ from eigcodec.files import StrPath
 from eigcodec.format import eigb
 from eigcodec.format.basis import BUILTIN_PATH, Basis, load_basis, loaded_bases
 from eigcodec.format.naming import named
-from eigcodec.format.store import removed_files, store_folder
+from eigcodec.format.store import removed_files, store_folders
 
 PATH_VARIABLE = "EIGCODEC_PATH"
 
@@ -81,10 +81,8 @@ def _not_found(basis_id: str, near: StrPath | None, failures: dict[Path, EigErro
 
 def _folders(near: StrPath | None) -> list[Path]:
     beside = [] if near is None else [Path(near).absolute().parent]
-    listed = [
-        Path(entry).expanduser() for entry in os.environ.get(PATH_VARIABLE, "").split(os.pathsep) if entry
-    ]
-    return [*beside, *listed, store_folder()]
+    listed = [Path(entry) for entry in os.environ.get(PATH_VARIABLE, "").split(os.pathsep) if entry]
+    return [*beside, *listed, *store_folders()]
 
 
 def _basis_files(

@@ -29,12 +29,23 @@ def _folder(chosen: str | None, home_settings: object) -> Path:
     """Cached by the variables that it depends on, since every `encode` asks."""
     import platformdirs
 
-    return Path(chosen) if chosen else platformdirs.user_data_path("eigcodec", appauthor=False) / "bases"
+    try:
+        return Path(chosen) if chosen else platformdirs.user_data_path("eigcodec", appauthor=False) / "bases"
+    except RuntimeError:
+        raise MissingBasisError(f"there is no home folder for a store, and no {STORE_VARIABLE}") from None
+
+
+def store_folders() -> list[Path]:
+    """The store to read from, or nothing for a user without a home, as in many containers."""
+    try:
+        return [store_folder()]
+    except MissingBasisError:
+        return []
 
 
 def stored_files() -> list[Path]:
     """`eigb.read_header` says what each one holds."""
-    return sorted(store_folder().glob(f"*{eigb.SUFFIX}"))
+    return sorted(path for folder in store_folders() for path in folder.glob(f"*{eigb.SUFFIX}"))
 
 
 def add(basis: Basis) -> Path:
@@ -66,7 +77,7 @@ def remove(basis_id: str, erase: bool = False) -> Path:
 
 
 def removed_files() -> list[Path]:
-    return sorted(store_folder().glob(f"*{eigb.SUFFIX}{_REMOVED}"))
+    return sorted(path for folder in store_folders() for path in folder.glob(f"*{eigb.SUFFIX}{_REMOVED}"))
 
 
 def keep(basis: Basis) -> None:
@@ -89,8 +100,8 @@ def rescue(path: Path, data: bytes) -> None:
         digest = eigb.parse(data)[0].digest
     except DamagedBasisError:
         return
-    stored = _path_for(store_folder(), digest)
     try:
+        stored = _path_for(store_folder(), digest)
         if not _holds(stored, digest):
             write_atomically(stored, data, overwrite=True)
     except OSError as error:

@@ -6,7 +6,7 @@ import heapq
 import os
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,20 +58,19 @@ def draw_sample(
     """Sample a folder, an image, or a sequence or stream of folders and images.
 
     Each image draws a random rank, and the lowest ranks that fit are kept. A sequence is visited in order
-    of rank, so that no more of it is read than is kept.
+    of rank, so that hardly more of it is read than is kept.
     """
     skipped: list[Skipped] = []
     entries, count = _entries(images, skipped)
     reservoir = _Reservoir()
     profiles: Counter[bytes] = Counter()
     found = 0
-    for rank, position, fetch in _ranked(entries, count, seed):
+    for rank, position, entry in _ranked(entries, count, seed):
         found += 1
         if rank > reservoir.cutoff:
             if count is None:
                 continue
             break
-        entry = fetch()
         image, label = (entry.path, entry.label) if isinstance(entry, Source) else (entry, None)
         try:
             picture = read_picture(image)
@@ -116,15 +115,12 @@ class _Reservoir:
         return [image for _, _, image in sorted(self._heap, key=lambda entry: entry[1])]
 
 
-def _ranked(entries: Any, count: int | None, seed: int) -> Iterator[tuple[float, int, Callable[[], Any]]]:
+def _ranked(entries: Any, count: int | None, seed: int) -> Iterator[tuple[float, int, Any]]:
     generator = np.random.default_rng(seed)
     if count is None:
-        for position, entry in enumerate(entries):
-            yield generator.random(), position, lambda entry=entry: entry  # type: ignore[misc]
-    else:
-        ranks = generator.random(count)
-        for index in np.argsort(ranks):
-            yield float(ranks[index]), int(index), lambda index=index: entries[int(index)]  # type: ignore[misc]
+        return ((generator.random(), position, entry) for position, entry in enumerate(entries))
+    ranks = generator.random(count)
+    return ((float(ranks[index]), index, entries[index]) for index in map(int, np.argsort(ranks)))
 
 
 def _entries(images: Any, skipped: list[Skipped]) -> tuple[Any, int | None]:
@@ -134,6 +130,8 @@ def _entries(images: Any, skipped: list[Skipped]) -> tuple[Any, int | None]:
         return images.sources, len(images.sources)
     if isinstance(images, _SINGLE_IMAGES) or hasattr(images, "read") or _is_one_array(images):
         images = [images]
+    if isinstance(images, Mapping):
+        images = list(images.values())
     if isinstance(images, set | frozenset):
         images = sorted(images, key=str)
     if isinstance(images, list | tuple):

@@ -5,7 +5,7 @@ import pytest
 
 import eigcodec
 from eigcodec.codec import Rate, encode_picture
-from eigcodec.codec.rate import search_step
+from eigcodec.codec.rate import search_level
 from eigcodec.errors import OptionError, RateError
 from eigcodec.format.basis import Basis
 from eigcodec.format.eig import read_header
@@ -42,9 +42,9 @@ def test_the_search_finds_the_boundary_of_any_monotonic_curve(curve, sign):
             tried.append(step)
             return curve(sign * (step - boundary) + 0.5), step
 
-        assert search_step(attempt, 100, sign * 0.2) == (True, boundary)
+        assert search_level(attempt, 100, sign * 0.2) == (True, boundary)
         assert len(tried) <= 14
-    assert search_step(lambda step: (-1, step), 100, sign * 0.2) == (False, 255 if sign > 0 else 0)
+    assert search_level(lambda step: (-1, step), 100, sign * 0.2) == (False, 255 if sign > 0 else 0)
 
 
 @pytest.mark.parametrize("floor", [28, 36.5, 44])

@@ -164,3 +164,21 @@ def test_without_a_store_a_basis_must_be_in_a_file(tmp_path, monkeypatch):
     (tmp_path / "a.eigb").unlink()
     with pytest.raises(MissingBasisError):
         encoded(basis)
+
+
+def test_a_user_without_a_home_can_use_a_basis_beside_the_file(orphan, monkeypatch):
+    def homeless(*args, **kwargs):
+        raise RuntimeError("could not determine the home directory")
+
+    monkeypatch.delenv("EIGCODEC_STORE")
+    monkeypatch.setenv("HOME", "")
+    monkeypatch.setattr("platformdirs.user_data_path", homeless)
+    with pytest.raises(MissingBasisError, match="is missing"):
+        eigcodec.decode(orphan)
+    with pytest.raises(MissingBasisError, match="no home folder"):
+        encoded(numbered(1))
+    numbered(1).save(orphan.with_suffix(".eigb"))
+    forget_bases()
+    assert encoded(orphan.with_suffix(".eigb")) == orphan.read_bytes()
+    forget_bases()
+    np.testing.assert_array_equal(eigcodec.decode(orphan), PIXELS)

@@ -30,7 +30,7 @@ def test_the_sample_is_bounded_seeded_spread_and_in_order(monkeypatch):
     images = Counted()
     sample = draw_sample(images)
     kept = values(sample)
-    assert (len(kept), sample.found, images.reads) == (20, 250, 21)
+    assert (len(kept), sample.found, images.reads) == (20, 250, 22)
     assert kept == sorted(kept)
     assert kept[0] < 60 and kept[-1] > 190
     assert values(draw_sample(images[index] for index in range(250))) == kept
