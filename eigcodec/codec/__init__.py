@@ -123,7 +123,7 @@ def decode_picture(
         found = choose_basis(reader, passed, near)
         box = check_request(layout, reduce, region)
         if partial:
-            reduce = max(reduce, reduction_for(layout, reader.streams_present))
+            reduce = max(reduce, reduction_for(layout, box, reader.streams_present))
         samples = decode_streams(layout, reader.stream, found, reduce, box, threads)
     except EigError as error:
         raise named(error, near) from error.__cause__

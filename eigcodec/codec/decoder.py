@@ -76,10 +76,11 @@ def check_request(layout: Layout, reduce: int, region: Sequence[int] | None) -> 
     return box
 
 
-def reduction_for(layout: Layout, streams_present: int) -> int:
+def reduction_for(layout: Layout, region: Box | None, streams_present: int) -> int:
     """The least reduction that the first streams of a file can give."""
-    for missing in range(max(layout.layers, 1)):
-        if layout.streams_in(max(layout.layers, 1) - missing) <= streams_present:
+    last_tile, _ = layout.tiles(region)[-1]
+    for missing, layer in enumerate(reversed(range(max(layout.layers, 1)))):
+        if layout.stream_number(last_tile + 1, 0, layer) <= streams_present:
             return 1 << missing
     raise DamagedFileError("the file is truncated: too little of it is there even for a preview")
 

@@ -66,6 +66,15 @@ def test_a_region_reads_only_its_tiles_and_survives_damage_elsewhere(small_tiles
         eigcodec.decode(data)
 
 
+def test_the_first_tiles_of_a_truncated_file_can_be_rescued(small_tiles):
+    pixels = scene(128, 256)
+    data = eigcodec.encode(pixels, lossless=True)
+    start = data[: len(data) * 2 // 3]
+    np.testing.assert_array_equal(eigcodec.decode(start, region=(0, 0, 128, 128), partial=True), pixels[:128])
+    with pytest.raises(DamagedFileError, match="truncated"):
+        eigcodec.decode(start, region=(0, 0, 128, 192), partial=True)
+
+
 @pytest.mark.parametrize("reduce", [2, 4, 8])
 def test_a_file_with_one_layer_is_reduced_by_averaging(reduce):
     image = image_in("RGB", 48, 40)
