@@ -145,7 +145,7 @@ def _jpeg_2000() -> list[Rival]:
             f"OpenJPEG {features.version('jpg_2000')}",
             containers.jpeg_2000_payload,
             (*_OPAQUE, "I;16"),
-            sweep=(24, 28, 31, 34, 37, 40, 44, 49),
+            sweep=(18, 24, 28, 31, 34, 37, 40, 44, 49, 55),
             settings=[quarter / 4 for quarter in range(4 * 12, 4 * 60)],
         )
     ]
@@ -259,13 +259,14 @@ def _avif() -> list[Rival]:
 
 
 def _png() -> Rival:
+    successor = features.version("zlib_ng")
     return Rival(
         "png",
         "PNG",
         "PNG",
         lambda image, _: {"optimize": True},
         "optimize=True",
-        f"zlib {features.version('zlib_ng') or features.version('zlib')}",
+        f"zlib-ng {successor}" if successor else f"zlib {features.version('zlib')}",
         containers.png_payload,
         (*_EIGHT_BIT, "1", "P", "I;16"),
         lossless=True,
