@@ -106,6 +106,7 @@ class Names(_PerMember[str]):
 
     def find(self, name: str) -> int | None:
         """The number of the member with this name. Among shards, the first that has it."""
+        name = as_stored(name)
         if "_table" not in vars(self) and (number := self._bisect(name)) is not None:
             return number
         hashes, numbers = self._table
@@ -166,8 +167,15 @@ def check_name(name: str) -> None:
         raise OptionError(f"the name {name!r} is not a plain path below a folder")
 
 
+def as_stored(name: str) -> str:
+    """Outside a UTF-8 locale, Python gives a file name's UTF-8 as escaped bytes."""
+    if name.isascii():
+        return name
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+
+
 def _hash(name: str) -> int:
-    return zlib.crc32(name.encode("utf-8", "surrogatepass"))
+    return zlib.crc32(name.encode("utf-8", "surrogateescape"))
 
 
 def _readable_names(shard: Shard) -> Iterator[tuple[Page, list[str]]]:

@@ -33,6 +33,8 @@ NO_GUIDES = 1
 
 _GROUP_MEMBERS = 2048
 _GROUP_SAMPLES = 32 << 20
+_GUIDE_COUNTS = {"fast": (2,), "default": (0, 1, 3), "max": range(MAX_GUIDES + 1)}
+_EACH_GUIDE_MUST_SAVE = 0.01
 _LINK_BYTES = 1.3
 _LEAST_SAMPLES_FOR_THREADS = 4096
 
@@ -105,6 +107,10 @@ def probe_group(task: tuple[Job, Sequence[int], int]) -> Probe:
     return Probe(samples, sum(packed.content.size for packed in alone.values()), costs, group.lossy)
 
 
+def _with_reading_cost(packed: Packed) -> float:
+    return packed.cost * (1 + _EACH_GUIDE_MUST_SAVE * len(packed.guides))
+
+
 class _Group:
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -169,12 +175,13 @@ class _Group:
         )
         if not usable:
             return self.alone(position)[0]
-        guided, _ = self._code(position, usable)
-        if self._job.effort == "fast":
-            return guided
-        # Not remembered, since only anchors may become guides.
-        alone, _ = self._alone.get(position) or self._code(position, ())
-        return guided if guided.cost < alone.cost else alone
+        counts = dict.fromkeys(min(count, len(usable)) for count in _GUIDE_COUNTS[self._job.effort])
+        # An attempt without guides is not remembered here, since only anchors may become guides.
+        attempts = [
+            (None if count else self._alone.get(position)) or self._code(position, usable[:count])
+            for count in counts
+        ]
+        return min((packed for packed, _ in attempts), key=_with_reading_cost)
 
     def _code(self, position: int, guides: tuple[int, ...]) -> tuple[Packed, Pixels | None]:
         job, loaded = self._job, self.loaded[position]

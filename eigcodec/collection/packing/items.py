@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from eigcodec.collection.names import check_name
+from eigcodec.collection.names import as_stored, check_name
 from eigcodec.collection.packing.labels import read_labels
 from eigcodec.collection.packing.survey import Item
 from eigcodec.errors import OptionError
@@ -51,7 +51,9 @@ def _named(images: Any) -> tuple[list[Item], list[Skipped]]:
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise OptionError('images in memory need names: pass a mapping, such as {"cats/1.png": array}')
         images = find_images(paths)
-    return [Item(path, name, label or None) for path, name, label in images.sources], list(images.skipped)
+    return [Item(path, as_stored(name), label or None) for path, name, label in images.sources], list(
+        images.skipped
+    )
 
 
 def _label(labels: Mapping[str, Any], name: str) -> str | None:

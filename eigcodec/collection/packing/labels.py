@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from eigcodec.collection.names import as_stored
 from eigcodec.collection.packing.survey import Item
 from eigcodec.errors import OptionError
 from eigcodec.files import StrPath
@@ -34,7 +35,7 @@ def read_labels(path: StrPath, items: Sequence[Item]) -> dict[str, str]:
 
 
 def _labels(text: str, items: Sequence[Item]) -> dict[str, str]:
-    names = {_key(str(item.image)): item.name for item in items if isinstance(item.image, Path)}
+    names = {_key(as_stored(str(item.image))): item.name for item in items if isinstance(item.image, Path)}
     names |= {_key(item.name): item.name for item in items}
     rows, column = _rows_and_name_column(text, names)
     labels: dict[str, str] = {}
