@@ -8,11 +8,10 @@ import importlib
 import os
 from typing import IO, TYPE_CHECKING, Any
 
-from PIL import Image, ImageFile, ImagePalette
+from PIL import Image, ImageFile
 
 from eigcodec.errors import EigError, UnsupportedImageError
 from eigcodec.format import EIG_MAGIC
-from eigcodec.format.naming import named
 from eigcodec.images.metadata import NO_METADATA, Metadata, exif_orientation, metadata_from_info
 from eigcodec.images.modes import RAW_MODES, transparency_info
 
@@ -36,11 +35,15 @@ class EigImageFile(ImageFile.ImageFile):
         try:
             header = self._header = _module("eigcodec.format.eig").read_header(self.fp)
         except EigError as error:
+            from eigcodec.format.naming import named
+
             raise named(error, self._path) from None
         layout = header.layout
         self._size = layout.width, layout.height
         self._mode = layout.mode
         if layout.palette is not None:
+            from PIL import ImagePalette
+
             self.palette = ImagePalette.raw("RGB", layout.palette)
         if header.profile_in_basis:
             del self.info
@@ -88,7 +91,9 @@ class EigImageFile(ImageFile.ImageFile):
     def _decode(self) -> None:
         file, header, mode = self._rewound(), self._header, self._mode
         # Bytes are the shorter path. One byte more than a small file may have shows that it is too long.
-        source = file if header.index else file.read(_module("eigcodec.format.eig").SMALL_FILE_BYTES + 1)
+        source = (
+            file if header.large_index else file.read(_module("eigcodec.format.eig").SMALL_FILE_BYTES + 1)
+        )
         picture = _module("eigcodec.codec").decode_picture(source, None, self._path, self._reduce)
         self._release(file)
         if header.profile_in_basis:

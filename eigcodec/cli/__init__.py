@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
-import os
+import logging
 import pkgutil
 import signal
 import sys
@@ -14,8 +15,8 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import click
-from PIL import Image
 
+from eigcodec.cli._batch import apply_pixel_limit
 from eigcodec.cli._console import describe, note
 from eigcodec.cli._training_options import add_transform_flags
 
@@ -47,17 +48,9 @@ class _Program(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _errors_in_one_line(), _warnings_in_one_line(), _termination_as_interrupt():
-            _apply_pixel_limit()
+        with _errors_in_one_line(), _notices_in_one_line(), _termination_as_interrupt():
+            apply_pixel_limit()
             return super().invoke(ctx)
-
-
-def _apply_pixel_limit() -> None:
-    """Pillow's own limit is the lower one, and a command line has no other way to raise it."""
-    if os.environ.get("EIGCODEC_MAX_PIXELS"):
-        from eigcodec.format.limits import limits
-
-        Image.MAX_IMAGE_PIXELS = -(-limits.max_pixels // 2)  # Pillow refuses at twice its setting.
 
 
 @contextlib.contextmanager
@@ -82,11 +75,28 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._note_once = functools.cache(note)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._note_once(record.getMessage())
+
+
 @contextlib.contextmanager
-def _warnings_in_one_line() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: note(f"warning: {message}")
-        yield
+def _notices_in_one_line() -> Iterator[None]:
+    """Warnings, and what the library logs: that it is compiling, above all."""
+    logger, handler = logging.getLogger("eigcodec"), _Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: note(f"warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
 
 
 @contextlib.contextmanager

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
-import itertools
+import os
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import click
+from PIL import Image
 
 from eigcodec.cli._console import counted, describe, note, report_skipped, track
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+FEWEST_FOR_PROCESSES = 4000
+"""Threads share the Python around each small file. A process takes a second to start, and then doesn't."""
+
+_BYTES_A_TASK = 64_000
+_FILES_A_TASK = 100
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -37,16 +43,14 @@ class Batch:
 
     def run(
         self, work: Callable[[Source], T], sources: Sequence[Source], label: str, threads: int
-    ) -> Iterator[tuple[Source, T]]:
-        """Give the result of each source that doesn't fail, in order."""
-        outcomes = track(_outcomes(work, sources, threads), label, len(sources))
-        for source, outcome in zip(sources, outcomes, strict=True):
-            try:
-                result = outcome()
-            except (OSError, MemoryError) as error:
-                self.fail(source, error)
-            else:
-                yield source, result
+    ) -> Generator[tuple[Source, T]]:
+        """Give the result of each source that doesn't fail, in order. `work` must pickle."""
+        with contextlib.closing(_outcomes(work, sources, threads)) as outcomes:
+            for source, outcome in zip(sources, track(outcomes, label, len(sources)), strict=True):
+                if isinstance(outcome, OSError | MemoryError):
+                    self.fail(source, outcome)
+                else:
+                    yield source, outcome
 
     def finish(self, done: int) -> None:
         if self.failures:
@@ -60,21 +64,49 @@ def require_some(sources: Sequence[Source], what: str) -> None:
         raise click.ClickException(f"found no {what}")
 
 
+def apply_pixel_limit() -> None:
+    """Pillow's own limit is the lower one, and a command line has no other way to raise it."""
+    if os.environ.get("EIGCODEC_MAX_PIXELS"):
+        from eigcodec.format.limits import limits
+
+        Image.MAX_IMAGE_PIXELS = -(-limits.max_pixels // 2)  # Pillow refuses at twice its setting.
+
+
 def _outcomes(
     work: Callable[[Source], T], sources: Sequence[Source], threads: int
-) -> Iterator[Callable[[], T]]:
-    """For each source, a function that waits for its result. Only a few results are held at a time."""
+) -> Generator[T | OSError | MemoryError]:
     if threads == 1 or len(sources) == 1:
-        yield from (functools.partial(work, source) for source in sources)
+        yield from (_attempt(work, source) for source in sources)
         return
-    from concurrent.futures import ThreadPoolExecutor
+    from eigcodec.collection.workers import local_processes, local_threads
 
-    pool = ThreadPoolExecutor(threads)
+    pool = local_processes if len(sources) >= FEWEST_FOR_PROCESSES else local_threads
+    with pool(threads) as workers:
+        for outcomes in workers.map(functools.partial(_attempt_all, work), _tasks(sources)):
+            yield from outcomes
+
+
+def _tasks(sources: Sequence[Source]) -> Iterator[list[Source]]:
+    """A large file is a task by itself. Small ones share one, or handing them over would cost the most."""
+    task: list[Source] = []
+    size = 0
+    for source in sources:
+        task.append(source)
+        with contextlib.suppress(OSError):
+            size += source.path.stat().st_size
+        if size >= _BYTES_A_TASK or len(task) >= _FILES_A_TASK:
+            yield task
+            task, size = [], 0
+    yield task
+
+
+def _attempt_all(work: Callable[[Source], T], sources: Sequence[Source]) -> list[T | OSError | MemoryError]:
+    apply_pixel_limit()  # This may be another process.
+    return [_attempt(work, source) for source in sources]
+
+
+def _attempt(work: Callable[[Source], T], source: Source) -> T | OSError | MemoryError:
     try:
-        futures = (pool.submit(work, source) for source in sources)
-        running = deque(itertools.islice(futures, 2 * threads))
-        while running:
-            running.extend(itertools.islice(futures, 1))
-            yield running.popleft().result
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        return work(source)
+    except (OSError, MemoryError) as error:
+        return error

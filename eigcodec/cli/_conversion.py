@@ -6,6 +6,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -97,23 +98,24 @@ def convert(
     threads: int,
     before_first_write: Callable[[], None] = lambda: None,
 ) -> Totals:
-    """Workers only compute. This thread writes, so that Ctrl-C finds at most one file to clear up."""
+    """Workers only compute. The caller's thread writes, so that Ctrl-C finds at most one file to clear up."""
     totals = Totals()
     # By inode, which sees through links and through file systems that ignore case.
     protected = {_identity(source.path) for source in sources} if destination.force else set()
-    for source, result in batch.run(work, _without_clashes(batch, sources, destination), label, threads):
-        try:
-            if totals.files == 0:
-                before_first_write()
-            _write(result, destination.force, protected)
-        except OSError as error:
-            batch.fail(source, error)
-            continue
-        for text in result.notes:
-            note(f"note: {source.path}: {text}")
-        totals.files += 1
-        totals.source_bytes += result.source_bytes
-        totals.output_bytes += len(result.data)
+    with closing(batch.run(work, _without_clashes(batch, sources, destination), label, threads)) as results:
+        for source, result in results:
+            try:
+                if totals.files == 0:
+                    before_first_write()
+                _write(result, destination.force, protected)
+            except OSError as error:
+                batch.fail(source, error)
+                continue
+            for text in result.notes:
+                note(f"note: {source.path}: {text}")
+            totals.files += 1
+            totals.source_bytes += result.source_bytes
+            totals.output_bytes += len(result.data)
     return totals
 
 

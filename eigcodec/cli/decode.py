@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ import click
 from eigcodec.cli import _options
 from eigcodec.cli._batch import Batch, require_some
 from eigcodec.cli._conversion import Converted, Destination, convert, report
-from eigcodec.cli._sources import find_own_files, open_source
+from eigcodec.cli._sources import find_own_files, kind_of, open_source
+from eigcodec.errors import OptionError
 from eigcodec.images.finding import IMAGE_SUFFIXES, Source
 
 if TYPE_CHECKING:
@@ -75,30 +77,46 @@ def command(
     INPUTS are files, folders or - for standard input. They are never changed. Without --basis, each file's
     basis is looked up by its ID.
     """
-    from eigcodec.codec import decode_picture
-    from eigcodec.images.writing import default_suffix, format_for, metadata_left_out, picture_bytes
-
     destination = Destination.of(output, paths, listed, force, as_json)
-    chosen_suffix = _chosen_suffix(extension, destination.file)
+    suffix = _chosen_suffix(extension, destination.file)
     sources, skipped = find_own_files(paths, listed, [".eig"])
     batch = Batch(skipped)
     require_some(sources, ".eig files")
     threads_each = max(threads // len(sources), 1)
-
-    def work(source: Source) -> Converted:
-        with open_source(source) as (file, size):
-            picture = decode_picture(file, basis, None, reduce, region, partial, threads_each)
-        picture = picture.stripped() if strip else picture
-        suffix = chosen_suffix or default_suffix(picture.mode)
-        target, format = destination.claim(source, suffix), format_for(suffix)
-        left_out = ", ".join(metadata_left_out(picture, format))
-        notes = [f"{format} has no place for its {left_out}"] if left_out else []
-        if partial:
-            notes.append("decoded at {}x{}".format(*picture.size))
-        return Converted(target, picture_bytes(picture, format), size, notes)
-
+    work = _Decoding(destination, suffix, basis, reduce, region, partial, strip, threads_each)
     totals = convert(batch, sources, destination, work, "decoding", threads)
     report(batch, totals, destination, as_json, [totals.sentence("decoded")])
+
+
+@dataclass(frozen=True)
+class _Decoding:
+    destination: Destination
+    suffix: str | None
+    basis: Basis | None
+    reduce: int
+    region: list[int] | None
+    partial: bool
+    strip: bool
+    threads: int
+
+    def __call__(self, source: Source) -> Converted:
+        from eigcodec.codec import decode_picture
+        from eigcodec.images.writing import default_suffix, format_for, metadata_left_out, picture_bytes
+
+        with open_source(source) as (file, size):
+            if kind_of(source, file) == "archive":
+                raise OptionError("this is an archive: 'eigcodec unpack' takes its images out")
+            picture = decode_picture(
+                file, self.basis, None, self.reduce, self.region, self.partial, self.threads
+            )
+        picture = picture.stripped() if self.strip else picture
+        suffix = self.suffix or default_suffix(picture.mode)
+        target, format = self.destination.claim(source, suffix), format_for(suffix)
+        left_out = ", ".join(metadata_left_out(picture, format))
+        notes = [f"{format} has no place for its {left_out}"] if left_out else []
+        if self.partial:
+            notes.append("decoded at {}x{}".format(*picture.size))
+        return Converted(target, picture_bytes(picture, format), size, notes)
 
 
 def _chosen_suffix(extension: str | None, file: Path | None) -> str | None:

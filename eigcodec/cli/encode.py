@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from eigcodec.files import write_atomically
 from eigcodec.images.finding import IMAGE_SUFFIXES, Found, Source, is_image
 
 if TYPE_CHECKING:
+    from eigcodec.codec import Rate
     from eigcodec.format.basis import Basis
     from eigcodec.transform import Effort
 
@@ -57,8 +59,7 @@ def command(
     INPUTS are files, folders or - for standard input. They are never changed. Without --basis, the built-in
     basis for ordinary photos is used.
     """
-    from eigcodec.codec import Rate, encode_picture
-    from eigcodec.images.reading import read_picture
+    from eigcodec.codec import Rate
 
     destination, target_rate = Destination.of(output, paths, listed, force, as_json), Rate(**rate)
     if destination.file and destination.file.suffix.lower() in IMAGE_SUFFIXES - {_SUFFIX}:
@@ -67,16 +68,7 @@ def command(
     batch = Batch(skipped)
     require_some(sources, "images")
     threads_each = max(threads // len(sources), 1)
-
-    def work(source: Source) -> Converted:
-        target = destination.claim(source, _SUFFIX)
-        with open_source(source) as (file, size):
-            picture = read_picture(file, frame)
-        picture = picture.resized(resize) if resize else picture
-        picture = picture.stripped() if strip else picture
-        data = encode_picture(picture, basis, target_rate, effort, embed, threads_each)
-        return Converted(target, data, size, [_DEPTH_NOTE] if picture.depth_reduced else [])
-
+    work = _Encoding(destination, basis, target_rate, effort, embed, resize, frame, strip, threads_each)
     copies: list[Path] = []
 
     def leave_basis() -> None:
@@ -85,6 +77,31 @@ def command(
 
     totals = convert(batch, sources, destination, work, "encoding", threads, leave_basis)
     report(batch, totals, destination, as_json, _summary(totals, copies), basis_copies=copies)
+
+
+@dataclass(frozen=True)
+class _Encoding:
+    destination: Destination
+    basis: Basis | None
+    rate: Rate
+    effort: Effort
+    embed: bool
+    resize: tuple[int, int] | None
+    frame: int | None
+    strip: bool
+    threads: int
+
+    def __call__(self, source: Source) -> Converted:
+        from eigcodec.codec import encode_picture
+        from eigcodec.images.reading import read_picture
+
+        target = self.destination.claim(source, _SUFFIX)
+        with open_source(source) as (file, size):
+            picture = read_picture(file, self.frame)
+        picture = picture.resized(self.resize) if self.resize else picture
+        picture = picture.stripped() if self.strip else picture
+        data = encode_picture(picture, self.basis, self.rate, self.effort, self.embed, self.threads)
+        return Converted(target, data, size, [_DEPTH_NOTE] if picture.depth_reduced else [])
 
 
 def _without_earlier_output(found: Found, paths: Sequence[Path]) -> Found:

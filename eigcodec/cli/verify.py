@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,14 +47,7 @@ def command(
     sources, skipped = find_own_files(paths, listed, OWN_SUFFIXES)
     batch = Batch(skipped)
     require_some(sources, ".eig, .eigb or .eiga files")
-    threads_each = max(threads // len(sources), 1)
-
-    def work(source: Source) -> tuple[dict[str, Any], list[str]]:
-        try:
-            return _verify(source, basis, against, threads_each)
-        except OSError as error:
-            return {}, [describe(error, source.path)]
-
+    work = functools.partial(_verdict, basis=basis, against=against, threads=max(threads // len(sources), 1))
     results = []
     for source, (facts, problems) in batch.run(work, sources, "verifying", threads):
         results.append({"path": source.path, "ok": not problems, **facts, "problems": problems})
@@ -68,6 +62,14 @@ def command(
     elif sound or failed > 1:
         click.echo(f"{counted(sound, 'file')} OK" + (f", {failed:,} failed" if failed else ""))
     sys.exit(1 if failed else 0)
+
+
+def _verdict(source: Source, **settings: Any) -> tuple[dict[str, Any], list[str]]:
+    """Facts, and a line for each problem."""
+    try:
+        return _verify(source, **settings)
+    except OSError as error:
+        return {}, [describe(error, source.path)]
 
 
 def _verify(

@@ -28,7 +28,7 @@ _DESCRIPTIVE_TIFF_TAGS = frozenset(
     )
 )
 # What Pillow's EXIF parser and writer raise on the malformed blocks that cameras and editors leave.
-_EXIF_ERRORS = (SyntaxError, ValueError, TypeError, KeyError, OSError, struct.error)
+EXIF_ERRORS = (SyntaxError, ValueError, TypeError, KeyError, OverflowError, OSError, struct.error)
 
 
 class Metadata(NamedTuple):
@@ -96,7 +96,7 @@ def read_metadata(image: Image.Image, mode: str) -> Metadata:
             metadata = metadata._replace(exif=_serialised(descriptive_tags(tags)))
         elif metadata.exif is None and _PNG_EXIF_KEY in image.info:
             metadata = metadata._replace(exif=_serialised(tags))
-    except _EXIF_ERRORS:
+    except EXIF_ERRORS:
         return metadata  # Viewers show such a picture unturned. Its bytes are kept all the same.
     orientation = _valid_orientation(tags) or 1
     if metadata.exif and exif_orientation(metadata.exif) not in (None, orientation):
@@ -143,7 +143,7 @@ def _parse(exif: bytes) -> Image.Exif:
     tags = Image.Exif()
     try:
         tags.load(exif)
-    except _EXIF_ERRORS:
+    except EXIF_ERRORS:
         return Image.Exif()
     return tags
 
@@ -153,7 +153,10 @@ def _with_orientation(exif: bytes, orientation: int) -> bytes:
     if tags.get(_ORIENTATION, 1) == orientation:
         return exif
     tags[_ORIENTATION] = orientation
-    return tags.tobytes().removeprefix(EXIF_PREFIX)
+    try:
+        return tags.tobytes().removeprefix(EXIF_PREFIX)
+    except EXIF_ERRORS:  # The right way up matters more than tags too damaged to write.
+        return _with_orientation(b"", orientation)
 
 
 def descriptive_tags(tags: Image.Exif) -> Image.Exif:

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from eigcodec.errors import EigError, LimitError, UnsupportedImageError
 from eigcodec.images.depth import source_depth
@@ -24,6 +24,7 @@ ImageSource: TypeAlias = "str | os.PathLike[str] | IO[bytes] | bytes | Image.Ima
 _INTEGER_MODES = frozenset({"I", "I;16B", "I;16L", "I;16N"})
 _ARRAY_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _MP_ENTRIES = 0xB002
+_SIGNED = 2
 # What Pillow's readers raise on a damaged file.
 _READ_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, RuntimeError, struct.error)
 
@@ -54,7 +55,9 @@ def open_image(file: Any, name: str, formats: list[str] | None = None) -> Iterat
         with Image.open(file, formats=formats) as image:
             yield image
     except UnidentifiedImageError:
-        raise UnsupportedImageError(f"{name}: not an image in a format that Pillow can read") from None
+        raise UnsupportedImageError(
+            f"{name}: not an image that Pillow and its installed plugins can read"
+        ) from None
     except Image.DecompressionBombError:
         raise LimitError(
             f"{name}: the image is over Pillow's decompression-bomb limit: if you trust it, "
@@ -69,12 +72,24 @@ def open_image(file: Any, name: str, formats: list[str] | None = None) -> Iterat
 
 
 def _from_file(file: Any, name: str, frame: int | None) -> Picture:
+    if name.lower().endswith((".heic", ".heif")):
+        _register_heif()
     with open_image(file, name) as image:
         return _from_image(image, frame)
 
 
+def _register_heif() -> None:
+    """Phones save HEIC, which Pillow reads only through a plugin that nothing on a command line imports."""
+    with contextlib.suppress(ImportError):
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener()
+
+
 def _from_image(image: Image.Image, frame: int | None) -> Picture:
     _choose_frame(image, frame)
+    if image.format == "TIFF":
+        _refuse_misread_tiff(image)
     # Loading lets go of the file, so ask first. Grey only needs its depth to place a colour key.
     plain_grey = image.mode == "L" and image.format in ("PNG", "PPM") and "transparency" not in image.info
     depth = (source_depth(image) if image.format and not plain_grey else None) or 8
@@ -121,6 +136,15 @@ def _only_previews(image: Image.Image) -> bool:
     """Cameras append smaller copies to their JPEGs, which Pillow counts as frames."""
     extras = getattr(image, "mpinfo", {}).get(_MP_ENTRIES, [])[1:]
     return bool(extras) and all("Thumbnail" in entry["Attribute"]["MPType"] for entry in extras)
+
+
+def _refuse_misread_tiff(image: Image.Image) -> None:
+    """Pillow passes over channels that it has no name for, and takes signed bytes for unsigned."""
+    tags = getattr(image, "tag_v2", {})
+    if (channels := tags.get(ExifTags.Base.SamplesPerPixel, 1)) > len(image.getbands()):
+        raise UnsupportedImageError(f"the file has {channels} channels, and Pillow reads only {image.mode}")
+    if image.mode == "L" and _SIGNED in tags.get(ExifTags.Base.SampleFormat, ()):
+        raise UnsupportedImageError("the file has signed 8-bit samples, which cannot be stored")
 
 
 def _palette(image: Image.Image, indices: NDArray[Any]) -> tuple[bytes, Transparency]:

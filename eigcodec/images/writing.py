@@ -12,7 +12,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from eigcodec.errors import OptionError, UnsupportedImageError
 from eigcodec.files import StrPath, atomic_write
-from eigcodec.images.metadata import PNG_XMP_KEY, Metadata, descriptive_tags
+from eigcodec.images.metadata import EXIF_ERRORS, PNG_XMP_KEY, Metadata, descriptive_tags
 from eigcodec.images.modes import ALPHA_MODES
 from eigcodec.images.picture import Picture, samples_of
 
@@ -121,18 +121,21 @@ def _beyond(format: str, picture: Picture) -> str:
 
 
 def _save(picture: Picture, file: IO[bytes], format: str) -> None:
-    image = picture.to_image()
-    options = picture.metadata.to_info()
-    if format == "PNG":
-        options["pnginfo"] = _png_chunks(picture.metadata)
-    elif format == "TIFF":
-        options["exif"] = _tiff_tags(image).tobytes()
+    image, metadata = picture.to_image(), picture.metadata
+    options = metadata.to_info()
     try:
+        if format == "PNG":
+            options["pnginfo"] = _png_chunks(metadata)
+        elif format == "TIFF":
+            options["exif"] = _tiff_tags(image).tobytes()
         image.save(file, format, **options, **_FORMATS[format].options)
-    except (OSError, ValueError, KeyError, RuntimeError, struct.error) as error:
+    except (*EXIF_ERRORS, RuntimeError) as error:
         if getattr(error, "errno", None):
             raise
-        raise UnsupportedImageError(f"Pillow cannot write this image as {format}: {error}") from error
+        hint = (
+            " (if its EXIF or XMP is the cause, --strip drops them)" if metadata.exif or metadata.xmp else ""
+        )
+        raise UnsupportedImageError(f"Pillow cannot write this image as {format}: {error}{hint}") from error
 
 
 def _png_chunks(metadata: Metadata) -> PngInfo:

@@ -135,3 +135,15 @@ def test_a_full_disk_or_ctrl_c_leaves_only_whole_files(cli, collection, monkeypa
     assert set(after) == set(before)
     assert {name for name in after if after[name] != before[name]} == {"a/0.eig", "a/1.eig"}
     cli("verify", "out")
+
+
+def test_processes_give_what_threads_give(cli, collection, basis, monkeypatch):
+    basis.save("b.eigb")
+    (collection / "a/1.png").write_bytes(b"nonsense")
+    on_threads = cli("encode", "collection", "-o", "threads", "-b", "b.eigb", "-j", 2, status=1)
+    monkeypatch.setattr("eigcodec.cli._batch.FEWEST_FOR_PROCESSES", 2)
+    on_processes = cli("encode", "collection", "-o", "processes", "-b", "b.eigb", "-j", 2, status=1)
+    assert tree("processes") == tree("threads")
+    assert on_processes.stderr in on_threads.stderr
+    assert "a/1.png" in on_processes.stderr
+    assert cli("decode", "processes", "-o", "back", "-j", 2).stdout.startswith("decoded 11 files")

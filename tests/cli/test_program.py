@@ -1,4 +1,5 @@
 import json
+import logging
 import subprocess
 import sys
 
@@ -64,3 +65,13 @@ def test_transforms_and_their_flags_are_listed(cli):
 
 def test_names_cannot_drive_the_terminal():
     assert printable("é\n\x1b[2J\udcff") == "é\\n\\x1b[2J\\udcff"
+
+
+def test_what_the_library_logs_is_shown_once(cli, monkeypatch):
+    def compile_first():
+        for _ in range(2):
+            logging.getLogger("eigcodec.jit").info("compiling")
+        return []
+
+    monkeypatch.setattr("eigcodec.transform.transform_names", compile_first)
+    assert cli("transforms").stderr == "compiling\n"

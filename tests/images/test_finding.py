@@ -18,7 +18,7 @@ def names(found):
 
 def test_natural_order():
     ordered = ["a/2.png", "a/10.png", "a b/1.png", "B1.png", "b002.png", "b10.png"]
-    assert sorted(ordered[::-1], key=natural_key) == ordered
+    assert sorted(set(ordered), key=natural_key) == ordered
 
 
 def test_a_folder_as_people_keep_it(tmp_path):

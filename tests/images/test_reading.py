@@ -124,3 +124,19 @@ def test_errors_name_the_file(tmp_path, length, cause):
     (tmp_path / "bad.png").write_bytes(saved(Image.fromarray(NOISE), "PNG")[:length])
     with pytest.raises(UnsupportedImageError, match=rf"bad\.png: .*{cause}"):
         read_picture(tmp_path / "bad.png")
+
+
+@pytest.mark.parametrize(
+    ("image", "tags", "cause"),
+    [(Image.new("RGBX", (2, 2)), {}, "4 channels"), (Image.new("L", (2, 2)), {339: 2}, "signed")],
+)
+def test_a_tiff_that_pillow_misreads_is_refused(image, tags, cause):
+    with pytest.raises(UnsupportedImageError, match=cause):
+        read_picture(saved(image, "TIFF", tiffinfo=tags))
+
+
+def test_heic_is_read_where_its_plugin_is_installed(tmp_path):
+    heif = pytest.importorskip("pillow_heif")
+    heif.from_bytes("RGB;16", (16, 16), bytes(16 * 16 * 6)).save(tmp_path / "a.HEIC")
+    picture = read_picture(tmp_path / "a.HEIC")
+    assert (picture.size, picture.depth_reduced) == ((16, 16), True)
