@@ -26,7 +26,8 @@ EXACT = Distortion(0.0, 0.0, None, 1.0)
 
 def distortion(source: NDArray[Any], decoded: NDArray[Any], peak: int = 255) -> Distortion:
     """Compare two (height, width, channels) images over all their channels."""
-    errors = np.abs(source.astype(np.int32) - decoded).ravel()
+    errors = np.subtract(source, decoded, dtype=np.int32).ravel()
+    np.abs(errors, out=errors)
     rmse = math.sqrt(np.einsum("i,i", errors, errors, dtype=np.int64) / errors.size)
     least_rmse = 255 * 10 ** (-MAX_PSNR / 20)
     psnr = 20 * math.log10(peak / max(rmse, least_rmse))

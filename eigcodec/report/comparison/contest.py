@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TypeAlias
 
+from eigcodec.codec.encoder import LOSSLESS_BY_DEFAULT
 from eigcodec.format.basis import Basis
 from eigcodec.report.comparison import standings, verdict
 from eigcodec.report.comparison.cache import Cache
@@ -24,7 +25,6 @@ from eigcodec.transform import Effort
 Progress: TypeAlias = Callable[[str], AbstractContextManager[Callable[[float], None]]]
 """Given a stage's name, a context whose value takes the fraction done."""
 
-LOSSLESS_BY_DEFAULT = ("1", "P", "I;16")
 _LIBRARIES = ("eigcodec", "pillow", "numpy", "scikit-image")
 
 

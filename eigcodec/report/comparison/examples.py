@@ -35,6 +35,7 @@ class Case(NamedTuple):
     budget: int
     size_ratio: float | None
     """Ours over the smallest rival's on this image."""
+    swept: Sequence[Row] = ()
 
 
 class Tile(NamedTuple):
@@ -58,16 +59,19 @@ def choose_cases(
     samples: Sequence[Sample], rows: Sequence[Row], ours: str, rivals: Sequence[str], psnr: float
 ) -> list[Case]:
     """The median image, the two worst and the best, by our size over the smallest rival's."""
-    points = defaultdict(list)
+    by_image = defaultdict(list)
     for row in rows:
-        if row.psnr is not None:
-            points[row.image, row.codec].append((row.bytes, row.psnr))
+        by_image[row.image].append(row)
     cases = []
     for sample in samples:
-        own, theirs = Curve(points[sample.name, ours]), [Curve(points[sample.name, name]) for name in rivals]
+        swept = by_image[sample.name]
+        own, *theirs = (
+            Curve((row.bytes, row.psnr or 0) for row in swept if row.codec == name)
+            for name in (ours, *rivals)
+        )
         size, smallest = own.size_at(psnr), smallest_size(theirs, psnr)
         budget = smallest_size(theirs or [own], psnr - DB_BELOW_REPORT) or own.sizes[-1]
-        cases.append(Case("", sample, round(budget), size / smallest if size and smallest else None))
+        cases.append(Case("", sample, round(budget), size / smallest if size and smallest else None, swept))
     cases.sort(key=lambda case: -(case.size_ratio or np.inf))
     last = len(cases) - 1
     titles = {min(1, last): "Second worst", last: "Best case", 0: "Worst case", len(cases) // 2: "Typical"}
@@ -88,7 +92,7 @@ def make_example(case: Case, contenders: Sequence[Contender], cache: Cache) -> E
         decoded = contender.decode(data, picture)
         return len(data), decoded, metrics.distortion(source, decoded, peak(picture))
 
-    coded = on_all_cores(code, contenders, lambda fraction: None)
+    coded = on_all_cores(code, contenders, case.sample.pixel_count)
     window = _window(source, coded[0][1])
     original = source[window] * to_levels
     tiles = []
@@ -104,8 +108,14 @@ def make_example(case: Case, contenders: Sequence[Contender], cache: Cache) -> E
 def _largest_within(contender: Contender, case: Case) -> bytes:
     """The file at the finest setting that fits the budget, or at the coarsest if none does."""
     encode = functools.cache(functools.partial(contender.encode, case.sample.picture))
-    fitting = bisect.bisect_right(contender.settings, case.budget, key=lambda setting: len(encode(setting)))
-    return encode(contender.settings[max(fitting - 1, 0)])
+    settings = contender.settings
+    known = [(row.setting or 0, row.bytes) for row in case.swept if row.codec == contender.name]
+    low = max((bisect.bisect(settings, it) for it, size in known if size <= case.budget), default=0)
+    high = min(
+        (bisect.bisect_left(settings, it) for it, size in known if size > case.budget), default=len(settings)
+    )
+    fitting = bisect.bisect(settings, case.budget, low, high, key=lambda setting: len(encode(setting)))
+    return encode(settings[max(fitting - 1, 0)])
 
 
 def _window(source: NDArray[Any], decoded: NDArray[Any]) -> tuple[slice, slice]:

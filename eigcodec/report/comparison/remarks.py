@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from eigcodec.format.basis import Basis
 from eigcodec.report.comparison.selection import Entry, Sample
@@ -24,11 +25,18 @@ class Remarks:
                 f"Left out {counted(len(reasons), 'unreadable file')}: {listed(reasons, '; ')}."
             )
 
-    def on_sampling(self, entries: Sequence[Entry], samples: Sequence[Sample], unreadable: int) -> None:
+    def on_sources(self, entries: Sequence[Entry], samples: Sequence[Sample], unreadable: int) -> None:
         if len(samples) + unreadable < len(entries):
             self.notes.append(
                 f"Tested on a random sample of {len(samples):,} of {len(entries):,} images "
                 "(--sample sets how many)."
+            )
+        tested = {sample.name for sample in samples}
+        if sizes := [
+            it.source.stat().st_size for it in entries if it.name in tested and isinstance(it.source, Path)
+        ]:
+            self.notes.append(
+                f"As they are now, the tested files average {sum(sizes) / len(sizes):,.0f} bytes."
             )
         if any(sample.name.lower().endswith(_JPEG_SUFFIXES) for sample in samples):
             self.notes.append(
@@ -64,7 +72,7 @@ class Remarks:
             )
         if reduced := [sample.name for sample in originals if sample.picture.depth_reduced]:
             self.warnings.append(
-                f"Pillow reads only 8 of the bits of {listed(reduced)}, so the lossless table omits them."
+                f"Pillow reads only 8 of the bits of {listed(reduced)}, which the lossless table omits."
             )
 
     def on_refusal(self, codec: str, refusals: Mapping[str, str], consequence: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -67,13 +68,13 @@ def compare(
     if transforms:
         training_entries, test_entries, how = selection.split(entries)
         remarks.notes.append(
-            f"Trained on {counted(len(training_entries), 'image')}. The other {len(test_entries):,}, {how}, "
-            "were held out for the test."
+            f"Training had {counted(len(training_entries), 'image')}. The other {len(test_entries):,}, "
+            f"{how}, were held out for the test."
         )
     samples, failures = selection.read_samples(test_entries, sample)
     if not samples:
         raise UnsupportedImageError(f"none of the images to test can be read: {failures[0]}")
-    remarks.on_sampling(test_entries, samples, len(failures))
+    remarks.on_sources(test_entries, samples, len(failures))
     remarks.on_unreadable(unreadable + failures)
 
     for transform in transforms:
@@ -118,8 +119,13 @@ def _train(
         Source(it.source, it.name, it.label) if isinstance(it.source, Path) else it.source for it in entries
     ]
     try:
-        with progress(f"training {transform}") as update:
-            return train_basis(sources, transform, effort=effort, progress=update)
+        with progress(f"training {transform}") as update, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            basis = train_basis(sources, transform, effort=effort, progress=update)
     except EigError as error:
         remarks.warnings.append(f"The transform {transform} is left out, as it did not train: {error}.")
         return None
+    for text in (str(warning.message) for warning in caught):
+        if text not in remarks.warnings:
+            remarks.warnings.append(text)
+    return basis

@@ -5,7 +5,6 @@ import os
 import random
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from eigcodec.errors import OptionError
@@ -26,6 +25,7 @@ class Entry(NamedTuple):
     """An image that has not been read yet."""
 
     name: str
+    """No other entry has it."""
     label: str
     source: ImageSource
 
@@ -58,7 +58,9 @@ def list_entries(images: Images) -> tuple[list[Entry], list[str]]:
         if not all(isinstance(source, str | os.PathLike) for source in sources):
             return [Entry(f"image {index}", "", source) for index, source in enumerate(sources)], []
         images = find_images(sources)
-    entries = [Entry(source.name, str(Path(source.name).parent), source.path) for source in images.sources]
+    by_path = {source.path: source.name for source in images.sources}
+    clash = len(set(by_path.values())) < len(by_path)
+    entries = [Entry(str(path) if clash else name, str(path.parent), path) for path, name in by_path.items()]
     return entries, [f"{skipped.path}: {skipped.reason}" for skipped in images.skipped if skipped.unreadable]
 
 

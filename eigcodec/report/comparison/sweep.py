@@ -1,13 +1,13 @@
 """Coding images and measuring what comes back, on all cores."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from eigcodec.cores import usable_cores
 from eigcodec.errors import EigError
 from eigcodec.report import metrics
 from eigcodec.report.comparison.cache import Cache
@@ -18,6 +18,9 @@ from eigcodec.report.rivals import Rival, peak
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_PIXELS_AT_ONCE = 100_000_000
+"""Large photos on many cores would exhaust the memory."""
 
 CODEC_ERRORS = (OSError, ValueError, RuntimeError)
 """What a codec raises when it can't code an image, such as one that is too wide for it."""
@@ -44,8 +47,9 @@ def sweep(
             return str(error)
 
     jobs = [(contender, sample) for sample in samples for contender in contenders]
+    results = on_all_cores(attempt, jobs, max((it.pixel_count for it in samples), default=1), progress)
     outcomes = {contender.name: Outcome([], {}) for contender in contenders}
-    for (contender, sample), result in zip(jobs, on_all_cores(attempt, jobs, progress), strict=True):
+    for (contender, sample), result in zip(jobs, results, strict=True):
         if isinstance(result, str):
             outcomes[contender.name].refusals[sample.name] = result
         else:
@@ -54,10 +58,13 @@ def sweep(
 
 
 def on_all_cores(
-    work: Callable[[Job], Result], jobs: Sequence[Job], progress: Callable[[float], None]
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    job_pixels: int,
+    progress: Callable[[float], None] = lambda fraction: None,
 ) -> list[Result]:
     """Threads are enough: the codecs release the GIL."""
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(min(usable_cores(), max(_PIXELS_AT_ONCE // job_pixels, 1)))
     try:
         futures = [pool.submit(work, job) for job in jobs]
         for count, future in enumerate(as_completed(futures), 1):

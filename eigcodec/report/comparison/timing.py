@@ -3,18 +3,22 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from eigcodec.report.comparison.results import Timing
 from eigcodec.report.comparison.selection import Sample
+from eigcodec.report.comparison.sweep import CODEC_ERRORS
 from eigcodec.report.contender import Contender
+from eigcodec.report.rivals import Rival
 from eigcodec.report.threads import one_thread
 
 _MAX_IMAGES = 8
 _MAX_SIDE = 768
 _MAX_PIXELS = 100_000
+_WARM_UP_SIDE = 16
 _ROUNDS = 5
 _SECONDS_FOR_ROUNDS = 0.02
 
@@ -24,21 +28,25 @@ def samples_to_time(samples: Sequence[Sample]) -> list[Sample]:
     chosen: list[Sample] = []
     for sample in samples[:: max(len(samples) // _MAX_IMAGES, 1)][:_MAX_IMAGES]:
         if sum(it.pixel_count for it in chosen) < _MAX_PIXELS:
-            chosen.append(_middle(sample))
+            chosen.append(_middle(sample, _MAX_SIDE))
     return chosen
 
 
-def _middle(sample: Sample) -> Sample:
-    if max(sample.picture.size) <= _MAX_SIDE:
+def _middle(sample: Sample, side: int) -> Sample:
+    if max(sample.picture.size) <= side:
         return sample
-    left, top = (max(side - _MAX_SIDE, 0) // 2 for side in sample.picture.size)
-    samples = np.ascontiguousarray(sample.picture.samples[top : top + _MAX_SIDE, left : left + _MAX_SIDE])
+    left, top = (max(length - side, 0) // 2 for length in sample.picture.size)
+    samples = np.ascontiguousarray(sample.picture.samples[top : top + side, left : left + side])
     return Sample(f"the middle of {sample.name}", sample.picture._replace(samples=samples))
 
 
 def time_codec(contender: Contender, samples: Sequence[Sample], setting: float) -> list[Timing]:
+    """Gives nothing for a codec that refuses a large image's middle, as one that needs whole images does."""
     timings = []
-    with one_thread():
+    with one_thread(), suppress(*CODEC_ERRORS):
+        if isinstance(contender, Rival):  # Its sweep may have come from the cache, which leaves it cold.
+            small = _middle(samples[0], _WARM_UP_SIDE).picture
+            contender.decode(contender.encode(small, setting), small)
         for sample in samples:
             files: list[bytes] = []
             encode_ms = _median_ms(partial(_encode_into, files, contender, sample, setting))

@@ -5,6 +5,7 @@ from eigcodec.report.comparison.cache import Cache
 from eigcodec.report.comparison.examples import Case, choose_cases, make_example
 from eigcodec.report.comparison.results import Row
 from eigcodec.report.comparison.selection import Sample
+from eigcodec.report.comparison.sweep import sweep
 from eigcodec.report.rivals import find_rivals
 from tests.pictures import scene
 
@@ -32,8 +33,9 @@ def test_a_codec_gets_its_finest_setting_within_the_budget_or_else_its_coarsest(
     sample = Sample("a", read_picture(scene()))
     sizes = [len(JPEG.encode(sample.picture, quality)) for quality in (0, 90)]
     for budget, expected in ((10, sizes[0]), (sizes[1], sizes[1])):
-        (tile,) = make_example(Case("", sample, budget, None), [JPEG], Cache(None)).tiles
-        assert tile.bytes == expected
+        for swept in ([], sweep([sample], [JPEG], Cache(None))["JPEG"].rows):
+            (tile,) = make_example(Case("", sample, budget, None, swept), [JPEG], Cache(None)).tiles
+            assert tile.bytes == expected
 
 
 def test_a_large_image_is_cropped_to_where_the_error_is():

@@ -92,12 +92,18 @@ def test_training_tests_on_held_out_labels_and_keeps_each_basis(collection, tmp_
     (too_few,) = results.warnings
     assert "global is left out" in too_few and stored_files() == []
     assert len({name.split("/")[0] for name in results.tested}) == 1
-    assert "Trained on 8 images" in results.notes[0] and "sample of 2 of 4" in results.notes[1]
+    assert "Training had 8 images" in results.notes[0] and "sample of 2 of 4" in results.notes[1]
     standings = {standing.name: standing for standing in results.lossy}
     for transform in set(transform_names()) - {"global"}:
         saved = tmp_path / "out" / f"{transform}.eigb"
         facts = standings[f"eigcodec {transform}"].basis
         assert (facts.id, facts.bytes) == (eigcodec.load_basis(saved).id, saved.stat().st_size)
+
+
+def test_a_file_that_training_cannot_read_is_named_in_the_report(collection, tmp_path):
+    (collection / "a" / "0.png").write_bytes(b"damaged")
+    results = eigcodec.compare(collection / "a", tmp_path / "out", train=["block"], effort="fast", **QUICK)
+    assert any("0.png" in warning for warning in results.warnings)
 
 
 def test_every_mode_and_a_single_pixel_take_part(tmp_path):

@@ -13,6 +13,12 @@ def test_whole_subfolders_are_held_out(collection):
     assert not {entry.label for entry in training} & {entry.label for entry in test}
 
 
+def test_files_given_one_by_one_keep_distinct_names_and_their_labels(collection):
+    entries, _ = list_entries([*collection.glob("*/*.png"), collection / "a" / "0.png"])
+    assert len({entry.name for entry in entries}) == len(entries) == 12
+    assert len({entry.label for entry in entries}) == 3
+
+
 def test_without_subfolders_the_last_images_are_held_out(collection):
     _, test, _ = split(list_entries(collection / "a")[0])
     assert [entry.name for entry in test] == ["3.png"]
