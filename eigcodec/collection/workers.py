@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import multiprocessing
 import os
 import signal
@@ -94,7 +95,9 @@ def dask_cluster(address: str) -> Iterator[Workers]:
             f"{address!r} is not a scheduler's address, such as tcp://host:8786: {error}"
         ) from None
     with client:
-        client.wait_for_workers(1)
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("waiting for a worker to join %s", address)
+            client.wait_for_workers(1)
         try:
             yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
         except (KilledWorker, ModuleNotFoundError) as error:

@@ -43,6 +43,36 @@ class Tally:
     basis: Basis | None = None
 
 
+class _Queue:
+    """The images that are to be added, in order."""
+
+    def __init__(self, items: list[Item], rows: NDArray[np.void]) -> None:
+        self.items, self.rows = items, rows
+        _, firsts, kinds = np.unique(rows["digest"], return_index=True, return_inverse=True)
+        self.originals = firsts[kinds]
+        """The position of each image's first exact duplicate, which may be itself."""
+        self.distinct = np.sort(firsts)
+        self.holders = np.empty(len(items), np.int64)
+        """The member that holds each image's bytes, once it is added."""
+        self.failures: dict[int, str] = {}
+
+
+def _coded_runs(queue: _Queue, work: Work, choice: Choice) -> Iterator[tuple[range, dict[int, Packed]]]:
+    """Each group's stretch of the queue, duplicates included, and its coded images by their positions."""
+    groups = group_bounds(work.samples, _PARTS_WITHOUT_GUIDES if choice.spacing == NO_GUIDES else 1)
+    tasks = ((job, choice.spacing) for job in work.jobs(groups, choice.basis))
+    starts = np.append(queue.distinct, len(queue.items))
+    for group, results in zip(groups, work.workers.map(code_group, tasks), strict=True):
+        positions = queue.distinct[group.start : group.stop].tolist()
+        packed = {}
+        for position, result in zip(positions, results, strict=True):
+            if isinstance(result, str):
+                queue.failures[position] = result
+            else:
+                packed[position] = result._replace(guides=tuple(positions[guide] for guide in result.guides))
+        yield range(starts[group.start], starts[group.stop]), packed
+
+
 class Filling:
     def __init__(
         self, writer: Writer, earlier: Archive | None, left_out: list[Skipped], progress: Progress
@@ -70,14 +100,14 @@ class Filling:
         if self._earlier is not None:
             self._meet_earlier(self._earlier, items, rows["fingerprint"], wanted)
         if wanted.any():
-            items, rows = [items[position] for position in np.flatnonzero(wanted).tolist()], rows[wanted]
-            _, firsts, kinds = np.unique(rows["digest"], return_index=True, return_inverse=True)
-            distinct = np.sort(firsts)
-            work = Work(
-                [items[position] for position in distinct], rows[distinct], reading, rate, effort, workers
-            )
+            queue = _Queue([items[position] for position in np.flatnonzero(wanted).tolist()], rows[wanted])
+            distinct = [queue.items[position] for position in queue.distinct.tolist()]
+            work = Work(distinct, queue.rows[queue.distinct], reading, rate, effort, workers)
             choice = choose(work, request, list(self._present_bases()), self._during(_SURVEYED, _CHOSEN))
-            self._add_all(items, rows, firsts[kinds], distinct, work, choice)
+            self._tally.basis = choice.basis
+            for run, packed in _coded_runs(queue, work, choice):
+                self._add_run(queue, run, packed, choice.basis)
+                self._during(_CHOSEN, 1)(run.stop / len(queue.items))
         if not (self._tally.added or self._tally.already_there):
             failed = [entry for entry in self._left_out if entry.unreadable]
             cause = f": {failed[0].path}: {failed[0].reason}" if failed else ""
@@ -85,53 +115,28 @@ class Filling:
             raise UnsupportedImageError(f"found no images that can be packed{cause}{others}")
         return self._tally
 
-    def _add_all(
-        self,
-        items: Sequence[Item],
-        rows: NDArray[np.void],
-        originals: NDArray[np.intp],
-        distinct: NDArray[np.intp],
-        work: Work,
-        choice: Choice,
-    ) -> None:
-        """`originals` gives each item's first equal. `distinct` lists the items that are their own."""
-        basis = self._tally.basis = choice.basis
+    def _add_run(self, queue: _Queue, run: range, packed: dict[int, Packed], basis: Basis) -> None:
         stored_basis = basis.digest, None if basis.is_builtin else basis.to_bytes()
-        groups = group_bounds(work.samples, _PARTS_WITHOUT_GUIDES if choice.spacing == NO_GUIDES else 1)
-        tasks = ((job, choice.spacing) for job in work.jobs(groups, basis))
-        fingerprints, sizes = rows["fingerprint"], rows["bytes"]
-        holders = np.empty(len(items), np.int64)
-        failures: dict[int, str] = {}
-        bounds = [*distinct[[group.start for group in groups]].tolist(), len(items)]
-        for number, results in enumerate(work.workers.map(code_group, tasks)):
-            positions = distinct[groups[number].start : groups[number].stop].tolist()
-            packed = {
-                at: each for at, each in zip(positions, results, strict=True) if isinstance(each, Packed)
-            }
-            failures |= {
-                at: each for at, each in zip(positions, results, strict=True) if isinstance(each, str)
-            }
-            run = []
-            for at in range(bounds[number], bounds[number + 1]):
-                if originals[at] in failures:
-                    self._leave_out(items[at], failures[int(originals[at])])
-                else:
-                    run.append(at)
-            # A guide may come after the member that it guides, so all are numbered first.
-            numbers = {at: member for member, at in enumerate(run, self._filler.writer.count)}
-            for at in run:
-                entry = items[at].name, items[at].label, int(fingerprints[at])
-                if at in packed:
-                    content, guides = packed[at].content, [positions[guide] for guide in packed[at].guides]
-                    identities = (packed[guide].content.identity(basis.digest) for guide in guides)
-                    identity = content.identity(basis.digest, identities)
-                    links = tuple(numbers[guide] for guide in guides)
-                    holders[at] = self._filler.add(entry, content, identity, stored_basis, links)
-                else:
-                    holders[at] = holders[originals[at]]
-                    self._filler.add_duplicate(entry, int(holders[at]))
-                self._count(packed[at] if holders[at] == numbers[at] else None, int(sizes[at]))
-            self._during(_CHOSEN, 1)(bounds[number + 1] / len(items))
+        # A guide may come after the member that it guides, so all are numbered first.
+        numbers: dict[int, int] = {}
+        for position in run:
+            if (reason := queue.failures.get(int(queue.originals[position]))) is not None:
+                self._leave_out(queue.items[position], reason)
+            else:
+                numbers[position] = self._filler.writer.count + len(numbers)
+        for position, number in numbers.items():
+            item, row = queue.items[position], queue.rows[position]
+            entry = item.name, item.label, int(row["fingerprint"])
+            if own := packed.get(position):
+                guides = (packed[guide].content.identity(basis.digest) for guide in own.guides)
+                identity = own.content.identity(basis.digest, guides)
+                links = tuple(numbers[guide] for guide in own.guides)
+                holder = self._filler.add(entry, own.content, identity, stored_basis, links)
+            else:
+                holder = int(queue.holders[queue.originals[position]])
+                self._filler.add_duplicate(entry, holder)
+            queue.holders[position] = holder
+            self._count(own if holder == number else None, int(row["bytes"]))
 
     def _count(self, packed: Packed | None, source_bytes: int) -> None:
         tally = self._tally

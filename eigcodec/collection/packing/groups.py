@@ -81,24 +81,22 @@ def group_bounds(samples: NDArray[np.int64], parts: int = 1) -> list[range]:
 def code_group(task: tuple[Job, int]) -> list[Packed | str]:
     """Each image as it is to be stored, or why it cannot be. One image in `spacing` is an anchor."""
     job, spacing = task
-    group = _Group(job)
+    group = _Group(job, range(len(job.images)))
     plan = group.plan([spacing])[spacing]
-    group.each(group.alone, [position for position in group.loaded if not plan.get(position)])
-    packed = group.each(lambda position: group.best(position, plan.get(position, ())), group.loaded)
+    packed = group.best_of(list(group.loaded), plan)
     return [packed.get(position) or group.failures[position] for position in range(len(job.images))]
 
 
 def probe_group(task: tuple[Job, Sequence[int], int]) -> Probe:
     """Estimate a group's cost at several spacings by coding only `count` images and their anchors."""
     job, spacings, count = task
-    group = _Group(job)
-    chosen = random.Random(0).sample(list(group.loaded), min(count, len(group.loaded)))
+    chosen = random.Random(0).sample(range(len(job.images)), min(count, len(job.images)))
+    group = _Group(job, range(len(job.images)) if spacings else chosen)
     alone = {position: packed for position, (packed, _) in group.each(group.alone, chosen).items()}
     costs = {NO_GUIDES: sum(packed.cost for packed in alone.values())}
     for spacing, plan in group.plan(spacings).items():
         followers = [position for position in alone if plan.get(position)]
-        group.each(group.alone, {guide for position in followers for guide in plan[position]})
-        guided = group.each(lambda position, plan=plan: group.best(position, plan[position]), followers)  # type: ignore[misc]
+        guided = group.best_of(followers, plan)
         saving = sum(alone[position].cost - packed.cost for position, packed in guided.items())
         # Scaled by the group's share of followers, since that among so few probes is a matter of luck.
         share = sum(map(bool, plan.values())) / max(len(group.loaded), 1)
@@ -112,7 +110,7 @@ def _with_reading_cost(packed: Packed) -> float:
 
 
 class _Group:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, positions: Iterable[int]) -> None:
         self._job = job
         self._stop = abandoned()
         self._threads = 1
@@ -120,8 +118,7 @@ class _Group:
         self.failures: dict[int, str] = {}
         self.lossy = False
         self.loaded: dict[int, Loaded] = self.each(
-            lambda position: job.reading.load_again(job.images[position], job.digests[position]),
-            range(len(job.images)),
+            lambda position: job.reading.load_again(job.images[position], job.digests[position]), positions
         )
         if any(loaded.picture.samples.size >= _LEAST_SAMPLES_FOR_THREADS for loaded in self.loaded.values()):
             self._threads = job.threads
@@ -169,7 +166,11 @@ class _Group:
             self._alone[position] = self._code(position, ())
         return self._alone[position]
 
-    def best(self, position: int, guides: Sequence[int]) -> Packed:
+    def best_of(self, positions: list[int], plan: dict[int, tuple[int, ...]]) -> dict[int, Packed]:
+        self.each(self.alone, {guide for position in positions for guide in plan.get(position, ())})
+        return self.each(lambda position: self._best(position, plan.get(position, ())), positions)
+
+    def _best(self, position: int, guides: Sequence[int]) -> Packed:
         usable = tuple(
             guide for guide in guides if guide in self._alone and self._alone[guide][1] is not None
         )
