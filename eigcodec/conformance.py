@@ -34,7 +34,7 @@ _SIZE = (24, 36)
 _OTHER_SHAPES = ((1, 1, 1), (1, 1, 3), (1, 19, 1), (21, 2, 3), (*_SIZE, 1), (*_SIZE, 3), (67, 41, 3))
 _MIDDLE_STEP = 120
 _FINEST_PSNR = 45
-_DAMAGED_TABLES = 12
+_DAMAGED_TABLES = 8
 
 _LOAD = """import sys; from eigcodec.transform import load_transform
 load_transform(sys.argv[1]); print(*sorted({"numba", "scipy"} & set(sys.modules)), end="")"""

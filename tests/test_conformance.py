@@ -26,7 +26,7 @@ class TestGlobalInColour(Conformance):
 
 class TestHybrid(Conformance):
     name = "hybrid"
-    training_images = 64
+    options: ClassVar = {"components": 3}
 
 
 class TestHybridWithExemplars(Conformance):

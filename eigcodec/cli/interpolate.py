@@ -130,5 +130,5 @@ def _print(facts: dict[str, Any]) -> None:
 
 
 def _score_row(score: dict[str, Any]) -> tuple[object, ...]:
-    errors = f"{score['rmse']:.2f}", f"{score['psnr']:.2f} dB"
+    errors = f"{score['rmse']:.2f}", f"{score['psnr']:.2f} dB" if score["rmse"] else "exact"
     return score["left_out"], score["method"] or "", score["components"], *errors

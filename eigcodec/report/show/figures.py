@@ -35,8 +35,9 @@ def cumulative_energy(spectra: Sequence[Spectrum]) -> Figure:
     _draw_spectra(axes, spectra, [each.eigenvalues.cumsum() / each.eigenvalues.sum() for each in spectra])
     if len(spectra) == 1 or spectra[0].name == "images":
         for energy, count in zip(ENERGIES, spectra[0].counts, strict=True):
-            axes.plot(count, energy, "o", color=_INK)
-            axes.annotate(f"{energy:.0%}: {count}", (count, energy), (5, -12), textcoords="offset points")
+            point = count, spectra[0].eigenvalues[:count].sum() / spectra[0].eigenvalues.sum()
+            axes.plot(*point, "o", color=_INK)
+            axes.annotate(f"{energy:.0%}: {count}", point, (5, -12), textcoords="offset points")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_ylim(0, 1.02)
     return figure
@@ -82,7 +83,7 @@ def scatter(
         axes.plot(*query[shown, None], "*", color="#ffd400", markeredgecolor=_INK, markersize=18)
     if len(shown) == 3:
         axes.set_box_aspect(None, zoom=0.88)
-        axes.locator_params(nbins=4)
+    axes.locator_params(nbins=6 if len(shown) == 2 else 4)
     return figure
 
 

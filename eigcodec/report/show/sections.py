@@ -22,7 +22,7 @@ Section = dict[str, Any]
 _EIGENIMAGES = 32
 _MODES = 5
 _MOSAIC_ATOMS = 256
-_LONGEST_SIDE = 256
+_LONGEST_SIDE = 144
 _PAIRS_AND_TRIPLES = ([0, 1], [0, 2], [1, 2], [2, 3], [0, 1, 2], [1, 2, 3])
 _CURVE_POINTS = 15
 _DIFFERENCE_GAIN = 2
@@ -38,7 +38,11 @@ def gallery(pca: PCA) -> Section:
 
 def mosaics(sets: Sequence[Atoms]) -> list[Section]:
     return [
-        {"title": atoms.title, "picture": mosaic(atoms.images[:_MOSAIC_ATOMS]), "count": len(atoms.images)}
+        {
+            "title": atoms.title,
+            "picture": mosaic(_thick(atoms.images[:_MOSAIC_ATOMS])),
+            "count": len(atoms.images),
+        }
         for atoms in sets
     ]
 
@@ -56,7 +60,7 @@ def energy(spectra: Sequence[Spectrum]) -> Section | None:
 
 def modes(mean: NDArray[Any], components: NDArray[Any], variances: NDArray[Any]) -> list[list[Image.Image]]:
     strongest = zip(components[:_MODES], variances, strict=False)
-    return [[_small(step) for step in experiments.modes(mean, *mode)] for mode in strongest]
+    return [[_small(_thick(step)) for step in experiments.modes(mean, *mode)] for mode in strongest]
 
 
 def scatter(pca: PCA, examples: Sequence[Example], query: Pixels | None) -> Section | None:
@@ -116,6 +120,12 @@ def _compared(picture: NDArray[Any], original: Pixels, count: int) -> Section:
         "difference": _small(128 + _DIFFERENCE_GAIN * difference),
         "rmse": float(np.sqrt(np.mean(difference**2))),
     }
+
+
+def _thick(images: NDArray[Any]) -> NDArray[Any]:
+    """Draw a line that is one pixel high as a band."""
+    height, width = images.shape[-3:-1]
+    return images.repeat(1 + width // 32, axis=-3) if height == 1 else images
 
 
 def _small(values: NDArray[Any]) -> Image.Image:

@@ -55,7 +55,8 @@ class LowRankCoder(Coder):
         return False
 
     def atoms(self) -> Sequence[Atoms]:
-        titles = ["Red lines", "Green lines", "Blue lines"] if self._layout.per_channel else ["Lines"]
+        titles = ["red", "green", "blue"] if self._layout.per_channel else ["lines"]
+        # A mean would say that the atoms span whole images.
         return [
             part.atoms(title)._replace(mean=None) for title, part in zip(titles, self._parts, strict=True)
         ]
