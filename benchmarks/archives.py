@@ -1,6 +1,6 @@
 """Archives: total size against the rivals' files, shuffled reads, and a million members.
 
-python -m benchmarks.archives          # two collections, and 30,000 members
+python -m benchmarks.archives          # two collections, and 20,000 members
 python -m benchmarks.archives --full   # all six, and 1,000,000 members (5 GB of temporary files)
 """
 
@@ -48,6 +48,8 @@ class Packed(NamedTuple):
     psnr: float
     seconds: float
     """Of the first pack, which chooses and trains the basis."""
+    coding_seconds: float
+    """CPU time of a pack that is given the basis."""
 
 
 def pack_at_target(name: str, scratch: Path) -> Packed:
@@ -62,13 +64,14 @@ def pack_at_target(name: str, scratch: Path) -> Packed:
     start = time.perf_counter()
     basis = eigcodec.pack(corpus.folder(name), path, step=step).tally.basis
     seconds = time.perf_counter() - start
-    tried = {step}
-    while (
-        step := step + round(((psnr := _mean_psnr(name, path)) - DEFAULT_PSNR) / _DECIBELS_A_STEP)
-    ) not in tried:
+    psnr, tried = _mean_psnr(name, path), set()
+    while (step := step + round((psnr - DEFAULT_PSNR) / _DECIBELS_A_STEP)) not in tried:
         tried.add(step)
+        start = time.process_time()
         eigcodec.pack(corpus.folder(name), path, basis, step=step, overwrite=True)
-    return Packed(name, path, psnr, seconds)
+        coding_seconds = time.process_time() - start
+        psnr = _mean_psnr(name, path)
+    return Packed(name, path, psnr, seconds, coding_seconds)
 
 
 def _pixels(path: Path) -> NDArray[Any]:
@@ -87,7 +90,7 @@ def _mean_psnr(name: str, path: Path) -> float:
 
 def size_rows(packed: Sequence[Packed], rival_images: int | None) -> Iterator[list[object]]:
     ratios = []
-    for name, path, psnr, seconds in packed:
+    for name, path, psnr, seconds, _ in packed:
         facts = contents(path)
         count, size = facts["members"], facts["bytes"]
         sweeps = recorded_rivals(name) if rival_images is None else []
@@ -104,6 +107,16 @@ def size_rows(packed: Sequence[Packed], rival_images: int | None) -> Iterator[li
             *(f"{rival}, {count * sizes[rival]:,.0f}", f"{ratios[-1]:.3f}"),
         ]
     yield ["geometric mean", *[""] * 8, f"{statistics.geometric_mean(ratios):.3f}"]
+
+
+def billion_row(packed: Packed) -> list[object]:
+    """As a thousand shards of a million, each with its own copy of the basis."""
+    facts = contents(packed.path)
+    scale = 1e9 / facts["members"]
+    size = (facts["bytes"] - facts["basis_bytes"]) * scale + 1000 * facts["basis_bytes"]
+    reading = median_seconds(lambda: Archive(packed.path).batch(range(facts["members"]), 1), 1)
+    hours = (seconds * scale / 3600 for seconds in (packed.coding_seconds, reading))
+    return [packed.name, f"{size / 1e12:.2f} TB", *(f"{each:,.0f}" for each in hours)]
 
 
 def read_row(packed: Packed, scratch: Path) -> list[object]:
@@ -220,6 +233,8 @@ def main() -> None:
             print_table(
                 f"Archive size (rivals: {basis})", headings, size_rows(packed, arguments.rival_images)
             )
+            headings = ["like", "storage", "core-hours to pack", "core-hours to read once"]
+            print_table("A billion images, scaled from the above", headings, map(billion_row, packed))
         if "reads" in arguments.parts:
             headings = ["set", "one thread", "two threads", "no guide cached", "AVIF files", "JPEG files"]
             headings += [".npy memmap", "one / AVIF", "two / one"]
@@ -228,7 +243,7 @@ def main() -> None:
             )
         if "scale" in arguments.parts:
             headings = ["members", "bytes each", "guided", "packing", "peak memory", "opening", "random read"]
-            counts = (_FEW_MEMBERS, 1_000_000 if arguments.full else 30_000)
+            counts = (_FEW_MEMBERS, 1_000_000 if arguments.full else 20_000)
             rows = (scale_row(count, scratch) for count in counts)
             print_table("28x28 members, effort fast, one core", [*headings, "open and read by name"], rows)
 

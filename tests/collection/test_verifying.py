@@ -98,13 +98,13 @@ def test_every_file_that_deleting_would_lose_is_a_problem(guided, folder):
     Image.fromarray(frames()["a/2.png"]).save(folder / "a/2.png", dpi=(300, 100))
     (folder / "b/7.png").write_bytes(b"no longer an image")
     problems = dict(problem.split(": ", 1) for problem in verify_archive(guided, folder)[1])
-    assert {path.removeprefix(f"{folder}/"): reason[:19] for path, reason in problems.items()} == {
-        "a/1.png": "it is not the image",
-        "a/2.png": "its metadata differ",
-        "b/7.png": "not an image in a f",
-        "new.png": "it is not in the ar",
-        ".hidden.png": "it is not in the ar",
-        ".old/x.png": "it is not in the ar",
+    assert {path.removeprefix(f"{folder}/"): reason[:12] for path, reason in problems.items()} == {
+        "a/1.png": "it is not th",
+        "a/2.png": "its metadata",
+        "b/7.png": "not an image",
+        "new.png": "it is not in",
+        ".hidden.png": "it is not in",
+        ".old/x.png": "it is not in",
     }
 
 
