@@ -28,7 +28,7 @@ def global_on_orl() -> None:
         basis = eigcodec.train(corpus.folder("orl", "train"), "global", **options)
         means = []
         for pictures in splits:
-            scores = []
+            scores: list[Any] = []
             for picture in pictures:
                 coded = code_picture(picture, basis)
                 decoded = decode_body(coded.layout, coded.body, basis)

@@ -73,7 +73,7 @@ def eigenimages(
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == eigb.SUFFIX:
         source = load_basis(source)
     if not isinstance(source, Basis):
-        stack = read_stack(list_images(source), resize)
+        stack = read_stack(list_images(source), components, resize)
         pca = fit_pca(stack.arrays, components, energy=energy, centred=centred)
         return Eigenimages(**vars(pca), mode=stack.first.mode)
     if energy is not None or resize or not centred:

@@ -75,7 +75,7 @@ class Sweep:
         self.positions: Floats = places[order]
         self.curve = Curve.choose(self.positions, method, degree, period)
         self._centred = centred
-        self._frames, self._first = read_stack(self.sources, resize)
+        self._frames, self._first = read_stack(self.sources, components, resize)
         self.pca = fit_pca(self._frames, components, centred=centred)
         self.coefficients = self.pca.project(self._frames)
         """(images, components)"""

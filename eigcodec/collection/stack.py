@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.errors import OptionError, UnsupportedImageError
+from eigcodec.errors import LimitError, OptionError, UnsupportedImageError
 from eigcodec.images.finding import find_images
 from eigcodec.images.modes import ALPHA_MODES, GREY_MODES
 from eigcodec.images.picture import Picture, samples_of
@@ -17,6 +17,8 @@ from eigcodec.images.reading import ImageSource, read_picture
 
 Images: TypeAlias = "str | os.PathLike[str] | Iterable[ImageSource]"
 """A folder, or folders, paths, Pillow images and arrays. An (N, height, width[, channels]) array will do."""
+
+MAX_COMPONENT_VALUES = 1 << 30
 
 
 class Stack(NamedTuple):
@@ -37,14 +39,23 @@ def list_images(images: Images) -> list[ImageSource]:
     return listed
 
 
-def read_stack(sources: list[ImageSource], resize: tuple[int, int] | None = None) -> Stack:
-    """Upright, in the narrowest mode that holds them all. Alpha and 16-bit grey are kept."""
+def read_stack(sources: list[ImageSource], components: int | None, resize: tuple[int, int] | None) -> Stack:
+    """Upright, in the narrowest mode that holds them all. Alpha and 16-bit grey are kept.
+
+    It stops at once if a PCA with that many `components` (None for all) would be too large.
+    """
     if not sources:
         raise OptionError("no images were found")
     pictures: list[Picture] = []
     for index, source in enumerate(sources):
         picture = read_picture(source).upright().expanded()
         pictures.append(picture.resized(resize) if resize else picture)
+        most = MAX_COMPONENT_VALUES // pictures[-1].samples.size
+        if (len(sources) if components is None else min(components, len(sources))) > most:
+            raise LimitError(
+                f"at most {most} components of this size fit in {8 * MAX_COMPONENT_VALUES >> 30} GiB: "
+                "pass --components, or --resize"
+            )
         if pictures[-1].size != pictures[0].size:
             name = source if isinstance(source, os.PathLike) else f"image {index}"
             size, first = ("{}x{}".format(*pictures[at].size) for at in (-1, 0))

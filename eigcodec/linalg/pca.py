@@ -113,7 +113,10 @@ def fit_pca(
         values, mixes = eigenpairs(matrix.gram(), most)
         kept = _kept(values, variance, energy)
         mixes = mixes[:kept] / np.sqrt(values[:kept, None] * matrix.height)
-        vectors = np.hstack([mixes @ block for block in matrix.column_blocks()])
+        vectors, start = np.empty((kept, matrix.width)), 0
+        for block in matrix.column_blocks():
+            vectors[:, start : start + block.shape[1]] = mixes @ block
+            start += block.shape[1]
     else:
         values, vectors = eigenpairs(matrix.covariance(), most)
         vectors = vectors[: _kept(values, variance, energy)]
@@ -146,7 +149,11 @@ def eigenpairs(symmetric: NDArray[Any], count: int | None = None) -> tuple[Float
 
 def fix_signs(rows: NDArray[Any]) -> Floats:
     """Flip each row so that its entry of largest magnitude is positive."""
-    return rows * np.where(rows.max(axis=1) < -rows.min(axis=1), -1, 1).astype(rows.dtype)[:, None]
+    return rows * _signs(rows)
+
+
+def _signs(rows: NDArray[Any]) -> NDArray[Any]:
+    return np.where(rows.max(axis=1) < -rows.min(axis=1), -1, 1).astype(rows.dtype)[:, None]
 
 
 class _Matrix:
@@ -228,7 +235,8 @@ def _kept(values: Floats, variance: float, energy: float | None) -> int:
 
 
 def _assemble(matrix: _Matrix, values: Floats, vectors: Floats, variance: float) -> PCA:
-    components = fix_signs(vectors).reshape(len(vectors), *matrix.mean.shape)
+    vectors *= _signs(vectors)  # In place: they can be the largest thing in memory.
+    components = vectors.reshape(len(vectors), *matrix.mean.shape)
     return PCA(matrix.mean, components, values[: len(vectors)].copy(), variance)
 
 

@@ -4,7 +4,7 @@ from PIL import Image
 
 import eigcodec
 from corpus.testing import require
-from eigcodec.errors import OptionError, UnsupportedImageError
+from eigcodec.errors import LimitError, OptionError, UnsupportedImageError
 
 ACROSS = np.linspace(0, 2 * np.pi, 24)[None].repeat(5, axis=0)
 
@@ -116,3 +116,9 @@ def test_nothing_is_resized_unasked():
     with pytest.raises(UnsupportedImageError, match="6x4, but the first image is 3x2"):
         eigcodec.interpolate(images)
     assert levels(eigcodec.interpolate(images, 2, resize=(3, 2))) == [0, 10, 20]
+
+
+def test_too_large_a_job_is_refused_at_its_first_image():
+    images = [np.zeros((2000, 2000), np.uint8), *[b"never read"] * 300]
+    with pytest.raises(LimitError, match="at most 268 components"):
+        eigcodec.interpolate(images)

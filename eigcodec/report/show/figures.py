@@ -95,7 +95,8 @@ def label_legend(labels: Sequence[str]) -> Figure:
     if len(marks) < len(set(labels)):
         entries.append(("all others", (_GREY, ".")))
     columns = min(14, 130 // (max(len(text) for text, _ in entries) + 6))
-    figure = Figure(figsize=(11.5, 0.15 + 0.21 * -(-len(entries) // columns)), layout="none")
+    figure = Figure(figsize=(11.5, 0.15 + 0.21 * -(-len(entries) // columns)))
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     for text, (colour, marker) in entries:
         axes.plot([], [], marker, color=colour, markersize=6, label=literal(text))
