@@ -16,7 +16,7 @@ from eigcodec.codec.encoder import code_picture
 from eigcodec.codec.rate import Rate
 from eigcodec.codec.tiles import choose_tile_size, map_tiles
 from eigcodec.collection.packing.guides import choose_guides
-from eigcodec.collection.packing.survey import Loaded, Reading, reason_for
+from eigcodec.collection.packing.survey import Loaded, Reading
 from eigcodec.collection.records import GUIDED_MODES, Content, coded_content, source_content
 from eigcodec.collection.shard import may_be_guided, most_guides
 from eigcodec.collection.workers import abandoned
@@ -133,7 +133,7 @@ class _Group:
             try:
                 results[position] = work(position)
             except OSError as error:
-                self.failures[position] = reason_for(error, self._job.images[position])
+                self.failures[position] = self._job.reading.reason(error, self._job.images[position])
 
         wanted = [position for position in positions if position not in self.failures]
         map_tiles(attempt, wanted, self._threads)
@@ -203,9 +203,8 @@ class _Group:
         self.lossy |= coded.layout.layers > 0
         content = coded_content(coded.layout, coded.body, picture.metadata)
         if loaded.may_keep_file and loaded.source_bytes < content.size:
-            content = source_content(
-                coded.layout, job.reading.file_bytes(job.images[position], loaded.digest)
-            )
+            data = job.reading.file_to_keep(job.images[position], loaded.digest)
+            content = content if data is None else source_content(coded.layout, data)
         is_guided = content.storage == CODED and may_be_guided(coded.layout)
         guides = guides if is_guided else ()
         # Near the usual qualities, size falls as the square root of the error.

@@ -20,7 +20,6 @@ SURVEYED = np.dtype(
 )
 
 _CHANGED = "it changed while it was being packed"
-_KEPT_FORMATS = (*SOURCE_FORMATS, "MPO")  # Pillow's name for a camera's JPEG with a preview.
 _TASKS = 256
 _MOST_IMAGES_A_TASK = 1024
 
@@ -51,16 +50,12 @@ class Reading(NamedTuple):
     frame: int | None = None
 
     def load(self, image: Any) -> Loaded:
-        if isinstance(image, Path):
-            with (self.folder / image).open("rb") as file, open_image(file, str(image)) as opened:
-                source, kind = read_picture(opened, self.frame), opened.format
-                size = file.seek(0, io.SEEK_END)
-        else:
-            source, kind = read_picture(image, self.frame), None
-            size = source.samples.nbytes
+        is_file = isinstance(image, Path)
+        source = read_picture(self.folder / image if is_file else image, self.frame)
+        size = (self.folder / image).stat().st_size if is_file else source.samples.nbytes
         picture = source.resized(self.resize) if self.resize else source
         # A file may hold other frames, and private notes that we don't read, so these options never keep one.
-        may_keep = kind in _KEPT_FORMATS and picture is source and self.frame is None and not self.strip
+        may_keep = is_file and picture is source and self.frame is None and not self.strip
         return Loaded(picture.stripped() if self.strip else picture, *picture_digests(source), size, may_keep)
 
     def load_again(self, image: Any, digest: bytes) -> Loaded:
@@ -69,16 +64,22 @@ class Reading(NamedTuple):
             raise UnsupportedImageError(_CHANGED)
         return loaded
 
-    def file_bytes(self, path: Path, digest: bytes) -> bytes:
-        """A file that is to be kept as it is."""
+    def file_to_keep(self, path: Path, digest: bytes) -> bytes | None:
+        """None if it is in a format that an archive cannot hold."""
         data = (self.folder / path).read_bytes()
-        if picture_digests(read_picture(data))[1] != digest:
+        try:
+            with open_image(io.BytesIO(data), str(path), SOURCE_FORMATS) as image:
+                picture = read_picture(image)
+        except UnsupportedImageError:
+            return None
+        if picture_digests(picture)[1] != digest:
             raise UnsupportedImageError(_CHANGED)
         return data
 
-
-def reason_for(error: OSError, image: Any) -> str:
-    return error.strerror or str(error).removeprefix(f"{image if isinstance(image, Path) else ''}: ")
+    def reason(self, error: OSError, image: Any) -> str:
+        """Without the file's name."""
+        text = error.strerror or str(error)
+        return text.removeprefix(f"{self.folder / image}: ") if isinstance(image, Path) else text
 
 
 def survey(
@@ -110,7 +111,7 @@ def _survey_some(job: tuple[Reading, list[Any]]) -> tuple[NDArray[np.void], dict
         try:
             picture, fingerprint, digest, size, _ = reading.load(image)
         except OSError as error:
-            reasons[position] = reason_for(error, image)
+            reasons[position] = reading.reason(error, image)
         else:
             rows[position] = fingerprint, digest, picture.samples.size, size
     return rows, reasons

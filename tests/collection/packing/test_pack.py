@@ -111,6 +111,12 @@ def test_a_smaller_source_file_is_kept_unless_it_must_change(path, tmp_path):
     assert Archive(path)[0].shape == (100, 200, 3)
 
 
+def test_a_smaller_file_in_a_format_that_readers_need_not_know_is_coded(path, tmp_path):
+    (tmp_path / "a.eig").write_bytes(eigcodec.encode(scene(), quality=10))
+    assert pack(tmp_path / "a.eig", path, lossless=True).tally.kept_files == 0
+    assert np.array_equal(Archive(path)[0], eigcodec.decode(tmp_path / "a.eig"))
+
+
 def test_duplicates_are_stored_once_across_groups_and_file_formats(path, tmp_path, monkeypatch):
     monkeypatch.setattr(groups, "_GROUP_SAMPLES", 4 * 32 * 32)
     twins = {f"c/{number}.pgm": image for number, image in enumerate(frames().values())}
