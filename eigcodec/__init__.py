@@ -6,10 +6,18 @@ pixels = eigcodec.decode(data)
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eigcodec import pillow_plugin as pillow_plugin
 from eigcodec.errors import EigError
+
+if TYPE_CHECKING:  # So that editors and type checkers see the main names.
+    from eigcodec.codec import decode as decode
+    from eigcodec.codec import encode as encode
+    from eigcodec.collection.archive import Archive as Archive
+    from eigcodec.format.basis import Basis as Basis
+    from eigcodec.format.basis import load_basis as load_basis
+    from eigcodec.training import train as train
 
 # Each public name, and the module that is imported when it is first used: NumPy and numba are slow to load.
 _EXPORTS = {

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from eigcodec.errors import UnsupportedImageError
+from eigcodec.images.depth import source_depth
 from eigcodec.images.reading import read_picture
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 10, 4), np.uint8)
@@ -140,3 +141,26 @@ def test_heic_is_read_where_its_plugin_is_installed(tmp_path):
     heif.from_bytes("RGB;16", (16, 16), bytes(16 * 16 * 6)).save(tmp_path / "a.HEIC")
     picture = read_picture(tmp_path / "a.HEIC")
     assert (picture.size, picture.depth_reduced) == ((16, 16), True)
+
+
+def test_16_bit_sgi_is_called_deep():
+    assert read_picture(saved(Image.fromarray(NOISE[:, :, :3]), "SGI", bpc=2)).depth_reduced
+
+
+@pytest.mark.parametrize(
+    ("format", "marker", "offset", "bit", "depth"),
+    [("JPEG2000", b"\xff\x4f\xff\x51", 42, 0x08, 16), ("AVIF", b"av1C", 6, 0x40, 10)],
+)
+def test_depth_is_read_from_the_header(format, marker, offset, bit, depth):
+    file = io.BytesIO(saved(Image.fromarray(NOISE[:, :, :3]), format))
+    image = Image.open(file)
+    file.seek(file.getvalue().index(marker) + offset)
+    file.write(bytes([file.getvalue()[file.tell()] | bit]))  # Pillow cannot write deep colour in either.
+    assert source_depth(image) == depth
+
+
+def test_a_cameras_preview_is_not_a_frame():
+    image = Image.fromarray(NOISE[:, :, :3])
+    camera = Image.open(io.BytesIO(saved(image, "MPO", save_all=True, append_images=[image.reduce(2)])))
+    camera.mpinfo[0xB002][1]["Attribute"]["MPType"] = "Large Thumbnail (VGA Equivalent)"
+    assert read_picture(camera).size == image.size
