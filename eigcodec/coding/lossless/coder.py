@@ -72,12 +72,11 @@ class LosslessCoder:
         probe = len(zstandard.compress(indices.data, 1))
         shortest = math.inf
         if effort == "max" or (bits > 1 and probe > _DRAWN_BELOW * source.size):
-            decoded = source.astype(np.uint16)
-            body = self._predictive.encode(decoded, (1 << bits) - 1, max_error)
+            body, decoded = self._predictive.encode(source, (1 << bits) - 1, max_error, effort)
             shortest = len(body)
             yield _Attempt(Method.PREDICTED, body, decoded)
             if (levels := sparse_levels(source)) is not None:
-                body = self._predictive.encode(ranks(source, levels), len(levels) - 1, 0)
+                body, _ = self._predictive.encode(ranks(source, levels), len(levels) - 1, 0, effort)
                 yield _Attempt(Method.PREDICTED_RANKS, write_levels(levels, bits) + body, source)
         if (
             effort == "max"

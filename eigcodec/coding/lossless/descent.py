@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from eigcodec.coding.learning.descent import Hidden, Layer
 from eigcodec.coding.lossless.distribution import CELLS, CELLS_PER_SCALE, SHAPES
+from eigcodec.coding.lossless.lessons import Lessons
 from eigcodec.coding.lossless.network import ACTIVATION_BITS, WEIGHT_BITS
 from eigcodec.coding.lossless.wavefront import LOG_SCALE, MEAN, SHAPE
 from eigcodec.coding.network import ONE, Dense
@@ -27,15 +28,6 @@ _OUTPUT_LIMITS = np.array([[64], [6], [_SHAPE_LIMIT]], np.float32)
 _MAX_GRADIENT = 16
 _TO_DENSE = ONE / (1 << WEIGHT_BITS)
 _WARM_UP_STEPS = 100
-
-
-class Lessons(NamedTuple):
-    """Samples to learn from."""
-
-    inputs: NDArray[np.int16]
-    """(samples, inputs), as the coder's network gets them."""
-    targets: NDArray[np.float32]
-    """(samples, 3): a level's two edges, in units from the linear prediction, and `unit / 2**log2(unit)`."""
 
 
 def _mixture(z: Floats, shape: Floats) -> tuple[Floats, Floats, Floats]:

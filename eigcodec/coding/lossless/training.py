@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from eigcodec.coding.lossless.coder import coding_order
-from eigcodec.coding.lossless.descent import Lessons, descend, random_network, shape_shares
+from eigcodec.coding.lossless.descent import descend, random_network, shape_shares
 from eigcodec.coding.lossless.features import ROLES, input_count, weight_count
+from eigcodec.coding.lossless.lessons import Lessons, lessons_from
 from eigcodec.coding.lossless.levels import ranks, sparse_levels
 from eigcodec.coding.lossless.linear import fit_weights, neighbourhoods
-from eigcodec.coding.lossless.network import INPUT_LIMIT
 from eigcodec.coding.lossless.predictive import (
     SHAPES_TABLE,
     PredictiveCoder,
@@ -22,7 +22,7 @@ from eigcodec.coding.lossless.predictive import (
     linear_table,
 )
 from eigcodec.coding.lossless.variety import Exercise, varied
-from eigcodec.coding.lossless.wavefront import OUTPUTS, Examples
+from eigcodec.coding.lossless.wavefront import OUTPUTS
 from eigcodec.transform import Tables, Training
 
 _HIDDEN_WIDTHS = (24, 8)
@@ -124,15 +124,7 @@ def _lessons(
     spacing = sum(item.samples[..., 0].size for item in exercises) // count | 1
     parts: list[list[Lessons]] = [[] for _ in roles]
     for samples, peak, max_error in exercises:
-        values = samples.reshape(-1, samples.shape[2])[::spacing].astype(np.float32)
-        rows = np.zeros((*values.shape, 2 + input_count(samples.shape[2] - 1)), np.int32)
-        coder.encode(samples.copy(), peak, max_error, Examples(rows, spacing))
+        examples = coder.examples(samples, peak, max_error, spacing)
         for role in roles[: samples.shape[2]]:
-            value, prediction, unit = values[:, role], rows[:, role, 0], rows[:, role, 1]
-            low = np.where(value > 0, (16 * value - 8 - prediction) / unit, -1e6)
-            high = np.where(value < peak, (16 * value + 8 - prediction) / unit, 1e6)
-            mantissa = 2 * np.frexp(unit)[0]  # The coder's logarithm is linear in this.
-            targets = np.stack([low, high, mantissa / np.exp2(mantissa - 1)], axis=1, dtype=np.float32)
-            inputs = rows[:, role, 2 : 2 + input_count(role)].clip(-INPUT_LIMIT, INPUT_LIMIT)
-            parts[role].append(Lessons(inputs.astype(np.int16), targets))
+            parts[role].append(lessons_from(examples, samples, peak, role))
     return [Lessons(*map(np.concatenate, zip(*own, strict=True))) for own in parts]

@@ -105,6 +105,15 @@ def test_thin_images_shrink(coder, shape):
     assert len(round_trip(coder, samples)) < 0.8 * samples.size
 
 
+@pytest.mark.parametrize("channels", [1, 4])
+def test_effort_tunes_the_networks_to_a_large_image(coder, channels):
+    shape = (280, 256, channels)
+    # No photograph is noisy only where it is of middling brightness.
+    base = smooth(shape, 15)
+    samples = base + np.where(abs(base.astype(int) - 2**14) < 2000, noise(shape, 13), noise(shape, 7))
+    assert len(round_trip(coder, samples, 16)) < 0.99 * len(round_trip(coder, samples, 16, effort="fast"))
+
+
 def test_strides_do_not_change_the_bytes(coder):
     view = smooth((30, 60, 3)).astype(np.uint8)[::-1, ::2].transpose(1, 0, 2)
     assert round_trip(coder, view) == round_trip(coder, view.copy())
@@ -181,6 +190,7 @@ def test_impossible_requests_are_refused(coder, shape, bits, max_error, message)
         (b"\x04", "method 4"),
         (b"\x00abc", "take 3 bytes"),
         (b"\x01abc", "weights"),
+        (b"\x01" * 400, "weights"),
         (b"\x02\x01\x00\x09\x00\x00", "list of levels"),
         (b"\x02\xff\xff\x00\x00\x00", "more than 8 bits"),
     ],
