@@ -134,7 +134,7 @@ class Fuzzer:
         chance = random.Random(number)
         basis = chance.choice([builtin_basis(), *self.bases])
         attacks = [self.streams, self.layout, self.header, self.tables, self.basis_file]
-        [attack] = chance.choices(attacks, [58, 22, 17, 2.5, 0.5])
+        [attack] = chance.choices(attacks, [65, 19, 14, 1.5, 0.5])
         try:
             attack(basis, chance.choice(self.seeds[basis])[1], chance)
         except eigcodec.EigError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import warnings
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from eigcodec.transform import Effort, load_transform
 __all__ = ["Summary", "train", "train_pixels", "train_with_summary"]
 
 _FEWEST_TO_SPARE = 40
-"""A smaller collection needs all its images, so its gain is measured with a second, quicker basis."""
+"""A smaller collection needs all its images, so its gain is measured with a second basis."""
 _SAMPLING_SHARE = 0.1
 _NAMED_SKIPS = 10
 
@@ -122,13 +121,14 @@ def _train(
     can_spare = is_general and len(sample.images) >= _FEWEST_TO_SPARE
     fingerprints = fingerprint_table({image.fingerprint for image in sample.images})
     notes = {FINGERPRINT_TABLE: fingerprints, **fitting.profile_table(sample.profile)}
-    basis = fitting.fit(name, fitting.during(rest if can_spare else everything, done, 0.95), True, notes)
+    end = 0.95 if can_spare or not measure else (done + 1) / 2
+    basis = fitting.fit(name, fitting.during(rest if can_spare else everything, done, end), True, notes)
 
     summary = Summary(basis, sample.found, len(sample.images), sample.skipped, 0, None, None, trials)
     if yardstick and measure:
-        stand_in = dataclasses.replace(fitting.during(rest, 0.95, 1), trial=is_general)
         try:
-            comparison = yardstick.compare(basis if can_spare else fitting.fit(name, stand_in))
+            stranger = basis if can_spare else fitting.fit(name, fitting.during(rest, end, 1))
+            comparison = yardstick.compare(stranger)
         except (OptionError, UnsupportedImageError):
             pass  # The options or the transform need every image, so there is no gain to state.
         else:
