@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import corpus
+from benchmarks.bases import scratch_store
 from benchmarks.tables import duration, machine, print_table
 from benchmarks.timing import median_seconds, one_thread, race
 from eigcodec.collection.archive import Archive
@@ -146,9 +146,8 @@ def _million(folder: Path, full: bool) -> tuple[Projection, NDArray[np.int8], Ca
     )
 
     def search(image: Any) -> list[float]:
-        return neighbours.nearest(projection.rows(preparation.vector(read_picture(image))[None]), TOP)[
-            1
-        ].tolist()
+        row = projection.rows(preparation.vector(read_picture(image))[None])
+        return neighbours.nearest(projection.coefficients(row), TOP)[1].tolist()
 
     return projection, rows, search
 
@@ -197,7 +196,7 @@ def main() -> None:
     if unknown := set(arguments.parts) - {"accuracy", "packed", "speed"}:
         parser.error(f"no part is called {min(unknown)}")
     print(machine())
-    with tempfile.TemporaryDirectory() as folder, one_thread():
+    with scratch_store() as folder, one_thread():
         if "accuracy" in arguments.parts:
             headings = ["Options", "orl", "yale/train", "yale/test", "coil", "fashion"]
             print_table("Identification from the originals", headings, accuracy_rows())
@@ -206,7 +205,7 @@ def main() -> None:
             print_table(
                 f"Identification from an archive packed at {PACKED_PSNR} dB with {basis}",
                 ["Set", "Queries", "From the originals", "From the archive", "Points"],
-                packed_rows(Path(folder), arguments.full),
+                packed_rows(folder, arguments.full),
             )
         if "speed" in arguments.parts:
             print_table(
@@ -215,7 +214,7 @@ def main() -> None:
             print_table(
                 f"Exact top-{TOP} search among {MEMBERS:,} members, one thread",
                 ["Index", "Time a query", "Bytes a member"],
-                speed_rows(Path(folder), arguments.full),
+                speed_rows(folder, arguments.full),
             )
 
 

@@ -35,10 +35,12 @@ def search_sheet(
     """A row for each query: the query, then its matches."""
     measure = measure or index_for(archive, measure).projection.settings.search_measure
     rows = [
-        [_tile(archive, resolve(archive, query), query, "query"), *_match_tiles(archive, matches, "distance")]
+        [_tile(archive, resolve(archive, query), query, "query"), *_match_tiles(archive, matches)]
         for query, matches in results[: _rows_that_fit([len(matches) + 1 for _, matches in results])]
     ]
-    summary = f"The nearest members of {archive.path} by the {measure} measure, the likest first."
+    summary = (
+        f"The nearest members of {archive.path} by the {measure} measure, with their labels and distances."
+    )
     return _sheet("Search results", summary, rows, len(results))
 
 
@@ -46,7 +48,7 @@ def duplicates_sheet(archive: Archive, groups: Sequence[list[Match]], threshold:
     """A row for each group."""
     shown = groups[: _rows_that_fit([len(group) for group in groups])]
     summary = f"Members of {archive.path} within an RMSE of {threshold:g} of the first in their row."
-    return _sheet("Near-duplicates", summary, [_match_tiles(archive, g, "RMSE") for g in shown], len(groups))
+    return _sheet("Near-duplicates", summary, [_match_tiles(archive, g) for g in shown], len(groups))
 
 
 def thumbnail(picture: Picture) -> Image.Image:
@@ -63,9 +65,9 @@ def _rows_that_fit(lengths: list[int]) -> int:
     return max(1, bisect.bisect(list(itertools.accumulate(lengths)), MOST_TILES))
 
 
-def _match_tiles(archive: Archive, matches: list[Match], quantity: str) -> list[Tile]:
+def _match_tiles(archive: Archive, matches: list[Match]) -> list[Tile]:
     return [
-        _tile(archive, archive.names.index(name), name, f"{label or 'no label'} · {quantity} {distance:.3g}")
+        _tile(archive, archive.names.index(name), name, f"{label or 'no label'} · {distance:.3g}")
         for name, label, distance in matches[:MOST_TILES]
     ]
 
