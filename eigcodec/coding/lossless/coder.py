@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -68,21 +69,22 @@ class LosslessCoder:
         return bytes([best.method]) + best.body, coding_order(best.decoded, source.dtype)
 
     def _attempts(self, source: Samples, bits: int, max_error: int, effort: Effort) -> Iterator[_Attempt]:
+        """A method overflows, and drops out, once it is longer than the samples themselves."""
         indices = _grid_indices(bits, max_error)[source] if max_error else source
         probe = len(zstandard.compress(indices.data, 1))
         shortest = math.inf
         if effort == "max" or (bits > 1 and probe > _DRAWN_BELOW * source.size):
-            body, decoded = self._predictive.encode(source, (1 << bits) - 1, max_error, effort)
-            shortest = len(body)
-            yield _Attempt(Method.PREDICTED, body, decoded)
+            with suppress(OverflowError):
+                body, decoded = self._predictive.encode(source, (1 << bits) - 1, max_error, effort)
+                shortest = len(body)
+                yield _Attempt(Method.PREDICTED, body, decoded)
             if (levels := sparse_levels(source)) is not None:
-                body, _ = self._predictive.encode(ranks(source, levels), len(levels) - 1, 0, effort)
-                yield _Attempt(Method.PREDICTED_RANKS, write_levels(levels, bits) + body, source)
-        if (
-            effort == "max"
-            or probe < _PARTLY_DRAWN_BELOW * source.size
-            or shortest > _RIVALS_PREDICTION_ABOVE * probe
-        ):
+                with suppress(OverflowError):
+                    body, _ = self._predictive.encode(ranks(source, levels), len(levels) - 1, 0, effort)
+                    yield _Attempt(Method.PREDICTED_RANKS, write_levels(levels, bits) + body, source)
+        partly_drawn = probe < _PARTLY_DRAWN_BELOW * source.size
+        rivals_prediction = probe < indices.nbytes and shortest > _RIVALS_PREDICTION_ABOVE * probe
+        if effort == "max" or partly_drawn or rivals_prediction:
             yield from _attempts_at_repeats(indices, bits, max_error)
 
     def decode(self, payload: bytes, shape: Shape, bits: int, max_error: int = 0) -> Samples:
@@ -149,11 +151,8 @@ def _attempts_at_repeats(indices: Samples, bits: int, max_error: int) -> Iterato
     for method in _repeat_methods(indices.shape[2], bits):
         writer = new_writer(_stored_length(indices.size, bits))
         code_pixels(writer, False, indices.astype(np.uint16), bits, method == Method.REPEATED_LABELS)
-        try:
-            body = finish(writer)
-        except OverflowError:  # Storing would be smaller.
-            continue
-        yield _Attempt(method, body, decoded)
+        with suppress(OverflowError):
+            yield _Attempt(method, finish(writer), decoded)
 
 
 def _stored_length(count: int, bits: int) -> int:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.lossless.features import ROLES, input_count
-from eigcodec.coding.lossless.network import INPUT_LIMIT
 from eigcodec.coding.lossless.wavefront import Examples
 
 _BEYOND_ALL = 1e6
@@ -21,17 +20,17 @@ class Lessons(NamedTuple):
 
 def new_examples(samples: NDArray[np.uint16], spacing: int) -> Examples:
     height, width, channels = samples.shape
-    shape = (-(-height * width // spacing), channels, 2 + input_count(min(channels, ROLES) - 1))
-    return Examples(np.zeros(shape, np.int32), spacing)
+    shape = (-(-height * width // spacing), channels)
+    inputs = np.zeros((*shape, input_count(min(channels, ROLES) - 1)), np.int16)
+    return Examples(inputs, np.zeros((*shape, 2), np.int32), spacing)
 
 
 def lessons_from(examples: Examples, samples: NDArray[np.uint16], peak: int, role: int) -> Lessons:
     """`samples` are the originals, however inexactly they were coded."""
     value = samples.reshape(-1, samples.shape[2])[:: examples.spacing, role].astype(np.float32)
-    prediction, unit = examples.rows[:, role, 0], examples.rows[:, role, 1]
+    prediction, unit = examples.baselines[:, role].T
     low = np.where(value > 0, (16 * value - 8 - prediction) / unit, -_BEYOND_ALL)
     high = np.where(value < peak, (16 * value + 8 - prediction) / unit, _BEYOND_ALL)
     mantissa = 2 * np.frexp(unit)[0]  # The coder's logarithm is linear in this.
     targets = np.stack([low, high, mantissa / np.exp2(mantissa - 1)], axis=1, dtype=np.float32)
-    inputs = examples.rows[:, role, 2 : 2 + input_count(role)].clip(-INPUT_LIMIT, INPUT_LIMIT)
-    return Lessons(inputs.astype(np.int16), targets)
+    return Lessons(examples.inputs[:, role, : input_count(role)].copy(), targets)

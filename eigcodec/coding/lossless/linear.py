@@ -14,7 +14,7 @@ _ROUNDS = 2
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-def neighbourhoods(samples: NDArray[Any], count: int) -> NDArray[np.float64]:
+def neighbourhoods(samples: NDArray[Any], count: int) -> NDArray[np.float32]:
     """(channels, taps, up to `count` pixels) from all over an image, each less its western tap."""
     height, width, channels = samples.shape
     rows, columns = max(height - MARGIN, 0), max(width - 2 * MARGIN, 0)
@@ -22,15 +22,15 @@ def neighbourhoods(samples: NDArray[Any], count: int) -> NDArray[np.float64]:
     ys = MARGIN + numbers * rows // max(len(numbers), 1)
     xs = MARGIN + (numbers * _GOLDEN_RATIO % 1 * columns).astype(int)
     pixels = samples.reshape(-1, channels).take((TAPS @ (width, 1))[:, None] + ys * width + xs, axis=0)
-    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float64)
+    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
     return planes - planes[:, WEST, None]
 
 
-def fit_weights(taps: NDArray[np.float64], channel: int, max_error: int = 0) -> NDArray[np.int16]:
+def fit_weights(taps: NDArray[np.float32], channel: int, max_error: int = 0) -> NDArray[np.int16]:
     """Weigh each pixel down by its own error, since bits grow only with the logarithm of that."""
     sources: Sequence[int] = [0, channel - 1][: min(channel, ROLES - 1)]
     inputs = np.vstack([taps[channel, OWN_TAPS], *(taps[source, EARLIER_TAPS] for source in sources)])
-    target = taps[channel, HERE]
+    target = taps[channel, HERE].astype(np.float64)
     # The decoder's neighbours carry the quantiser's noise, which these lack.
     noise = (np.eye(len(inputs)) + 1) * (max_error * (max_error + 1) / 3 + 1e-3)
     errors = np.abs(target - taps[channel, NORTH] / 2)

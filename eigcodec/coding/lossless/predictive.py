@@ -27,7 +27,6 @@ _LESSONS_PER_STEP = 110
 _TUNED_FROM = 100
 """Tuning saves about 3%, so it is tried where the data is this many times as long as the adjustments."""
 _WEIGHT = np.dtype("<i2")
-_MAX_BYTES_PER_SAMPLE = 4
 
 
 def linear_table(role: int) -> str:
@@ -65,8 +64,8 @@ class PredictiveCoder:
 
     def encode(
         self, samples: NDArray[Any], peak: int, max_error: int, effort: Effort
-    ) -> tuple[bytes, NDArray[np.uint16]]:
-        """The data, and what it decodes to. `samples` is C-contiguous."""
+    ) -> tuple[bytes, NDArray[Any]]:
+        """The data, and what it decodes to. Raises OverflowError where storing would be smaller."""
         frame, weights = self._frame(samples, peak, max_error)
         if not weights:
             return _write(samples, frame, self._model, NO_EXAMPLES)
@@ -91,7 +90,8 @@ class PredictiveCoder:
     def examples(self, samples: NDArray[Any], peak: int, max_error: int, spacing: int) -> Examples:
         """What the networks see of every `spacing`-th pixel."""
         examples = new_examples(samples, spacing)
-        _write(samples, self._frame(samples, peak, max_error)[0], self._model, examples)
+        frame, _ = self._frame(samples, peak, max_error)
+        code_samples(new_writer(0), False, samples.astype(np.uint16), frame, self._model, examples)
         return examples
 
     def decode(self, data: bytes, shape: Shape, peak: int, max_error: int) -> NDArray[np.uint16]:
@@ -127,10 +127,10 @@ class PredictiveCoder:
 
 def _write(
     samples: NDArray[Any], frame: Frame, model: Model, examples: Examples
-) -> tuple[bytes, NDArray[np.uint16]]:
-    writer, decoded = new_writer(_MAX_BYTES_PER_SAMPLE * samples.size), samples.astype(np.uint16)
+) -> tuple[bytes, NDArray[Any]]:
+    writer, decoded = new_writer(samples.nbytes), samples.astype(np.uint16)
     code_samples(writer, False, decoded, frame, model, examples)
-    return finish(writer), decoded
+    return finish(writer), decoded if frame.max_error else samples
 
 
 def _take(file: io.BytesIO, length: int) -> bytes:

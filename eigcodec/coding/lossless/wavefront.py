@@ -16,7 +16,7 @@ from eigcodec.coding.lossless.distribution import (
     write_index,
 )
 from eigcodec.coding.lossless.features import Frame, describe, role_of
-from eigcodec.coding.lossless.network import MAX_WIDTH, Networks, run_network
+from eigcodec.coding.lossless.network import INPUT_LIMIT, MAX_WIDTH, Networks, run_network
 from eigcodec.coding.lossless.window import (
     ERROR,
     SKEW,
@@ -47,12 +47,14 @@ class Model(NamedTuple):
 class Examples(NamedTuple):
     """Where training collects what the network saw of every `spacing`-th pixel."""
 
-    rows: NDArray[np.int32]
-    """(pixels, channels, 2 + inputs): the linear prediction, the unit, and the inputs."""
+    inputs: NDArray[np.int16]
+    """(pixels, channels, inputs)."""
+    baselines: NDArray[np.int32]
+    """(pixels, channels, 2): the linear prediction and the unit."""
     spacing: int
 
 
-NO_EXAMPLES = Examples(np.empty((0, 0, 0), np.int32), 0)
+NO_EXAMPLES = Examples(np.empty((0, 0, 0), np.int16), np.empty((0, 0, 0), np.int32), 0)
 
 
 def code_samples(
@@ -119,11 +121,12 @@ def _write_indices(stream: Stream, shapes: Shapes, plan: NDArray[np.int32], coun
 
 @inline
 def _collect(
-    example: NDArray[np.int32], plan: NDArray[np.int32], inputs: NDArray[np.int32], column: int
+    examples: Examples, at: tuple[int, int], plan: NDArray[np.int32], inputs: NDArray[np.int32], column: int
 ) -> None:
-    example[0], example[1] = plan[_PREDICTIONS, column], plan[_UNITS, column]
-    for row in range(len(example) - 2):
-        example[2 + row] = inputs[row, column % LANES]
+    baseline, seen = examples.baselines[at], examples.inputs[at]
+    baseline[0], baseline[1] = plan[_PREDICTIONS, column], plan[_UNITS, column]
+    for row in range(len(seen)):
+        seen[row] = min(max(inputs[row, column % LANES], -INPUT_LIMIT), INPUT_LIMIT)
 
 
 @kernel
@@ -152,7 +155,7 @@ def _walk(
                 for column in range(first, min(first + LANES, count) if examples.spacing else 0):
                     number, rest = divmod(front + (top + column) * (width - SKEW), examples.spacing)
                     if rest == 0:
-                        _collect(examples.rows[number, channel], plan, values, column)
+                        _collect(examples, (number, channel), plan, values, column)
                 run_network(model.networks, role_of(channel), values, scratch[1])
                 _plan_distributions(plan, first, values, frame)
 
