@@ -21,7 +21,7 @@ from eigcodec.transform import Effort, Pixels
 Progress = Callable[[float], None]
 
 _SPACINGS = {"fast": (3, 8), "default": (2, 3, 5, 8, 16), "max": (2, 3, 4, 6, 8, 12, 16, 32)}
-_GUIDES_MUST_SAVE = 0.02
+_GUIDES_MUST_SAVE = 0.04
 """A guided member takes longer to read."""
 _PROBED_GROUPS = 3
 _PROBED_SAMPLES = 2 << 20
@@ -32,13 +32,13 @@ _SAMPLE_IMAGES = 20_000
 _SAMPLING_TASKS = 32
 
 # What trained bases take and give, roughly. These only decide what is tried: measured totals decide the rest.
-_BASIS_BYTES = 25_000
-_CLASS_BYTES = 6_000
-_LOSSLESS_TABLE_BYTES = 4_000
-_MOST_GAIN = 0.15
-_MOST_LOSSLESS_GAIN = 0.05
-_CLASSES_SHARE = 0.04
-_FEWEST_CLASSES, _MOST_CLASSES = 4, 96
+_CLASS_BYTES = 8_000
+_CLASSES_SHARE = 0.07
+_FEWEST_CLASSES = 6
+"""With fewer, a basis gains about a tenth and takes more than that."""
+_CLASSES_FOR_HYBRID = 32
+_MOST_CLASSES = {"fast": 32, "default": 72, "max": 160}
+_LEAST_LOSSLESS_BYTES = 80_000
 
 
 class Work(NamedTuple):
@@ -132,13 +132,14 @@ class _Sample(NamedTuple):
 
 def _worth_training(work: Work, size: float, lossy: bool, seed: int, progress: Progress) -> Iterator[Basis]:
     """Bases that might pay for themselves on members that take `size` bytes without."""
-    if not lossy:
-        if size * _MOST_LOSSLESS_GAIN > _LOSSLESS_TABLE_BYTES:
-            yield _train_lossless(_sample(work, seed), work, seed, progress)
-    elif size * _MOST_GAIN > _BASIS_BYTES + _FEWEST_CLASSES * _CLASS_BYTES:
-        classes = min(max(round(size * _CLASSES_SHARE / _CLASS_BYTES), _FEWEST_CLASSES), _MOST_CLASSES)
-        request = Request(None, "block", seed, {"classes": classes})
-        yield _train(_sample(work, seed), work, request, progress)
+    classes = min(round(size * _CLASSES_SHARE / _CLASS_BYTES), _MOST_CLASSES[work.effort])
+    if not lossy and size > _LEAST_LOSSLESS_BYTES:
+        yield _train_lossless(_sample(work, seed), work, seed, progress)
+    elif lossy and classes >= _FEWEST_CLASSES:
+        transform = "hybrid" if classes >= _CLASSES_FOR_HYBRID else "block"
+        yield _train(
+            _sample(work, seed), work, Request(None, transform, seed, {"classes": classes}), progress
+        )
 
 
 def _train(sample: _Sample, work: Work, request: Request, progress: Progress) -> Basis:

@@ -52,6 +52,19 @@ def test_a_trained_basis_is_used_only_if_it_pays_for_itself(path, basis, monkeyp
     assert (pack(frames(2), path).tally.basis is basis) == chosen
 
 
+@pytest.mark.parametrize(
+    ("size", "lossy", "trained"),
+    [(1e5, True, []), (1e6, True, [("block", 9)]), (1e9, True, [("hybrid", 32)]), (1e4, False, [])],
+)
+def test_the_basis_that_is_tried_grows_with_the_collection(path, basis, monkeypatch, size, lossy, trained):
+    requests = []
+    monkeypatch.setattr(choice, "_estimate", lambda work, tried: choice.Choice(tried, 1, size, 1, lossy))
+    monkeypatch.setattr(choice, "train_pixels", lambda *arguments: requests.append(arguments) or basis)
+    pack(frames(), path)
+    assert [(request[2], request[5]["classes"]) for request in requests] == trained
+    assert all(np.array_equal(np.squeeze(request[0]), list(frames().values())) for request in requests)
+
+
 def test_a_transform_that_is_asked_for_is_trained(path):
     assert pack(frames(), path, transform="global", components=3).tally.basis.transform == "global"
     assert Archive(path)[3].shape == (32, 32)
