@@ -122,11 +122,12 @@ def _prepared(
     return job
 
 
-def _large_photo() -> Image.Image:
+def large_photo() -> Image.Image:
     """A mosaic of the Kodak photos, which has more detail in each pixel than a camera's 24 megapixels."""
     photos = [photo for photo in map(Image.open, corpus.files("kodak")) if photo.width > photo.height]
     mosaic = Image.new("RGB", _LARGE_SIZE)
-    corners = itertools.product(*(range(*pair) for pair in zip(_LARGE_SIZE, photos[0].size, strict=True)))
+    width, height = photos[0].size
+    corners = itertools.product(range(0, mosaic.width, width), range(0, mosaic.height, height))
     for (left, top), photo in zip(corners, itertools.cycle(photos)):
         mosaic.paste(photo, (left, top))
     return mosaic
@@ -161,7 +162,7 @@ def print_all(bases: Path, variant: str, every_cold_start: bool) -> None:
             _prepared(scratch, "28x28", _first("fashion"), product),
             _prepared(scratch, "Face, 92x112", _first("orl"), face),
             _prepared(scratch, "Kodak, 768x512", _first("kodak")),
-            _prepared(scratch, "24 megapixels", _large_photo()),
+            _prepared(scratch, "24 megapixels", large_photo()),
         ]
         headings = ["Interface", *(job.title for job in inputs)]
         print_table(
