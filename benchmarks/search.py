@@ -66,6 +66,12 @@ def _given_split(name: str) -> tuple[Found, Found]:
     return find_images(corpus.folder(name, "train")), find_images(corpus.folder(name, "test"))
 
 
+def _halves(name: str) -> list[tuple[Found, Found]]:
+    sources = find_images(corpus.folder(name)).sources
+    odd, even = Found(sources[::2], []), Found(sources[1::2], [])
+    return [(odd, even), (even, odd)]
+
+
 def accuracy_rows() -> Iterator[list[str]]:
     """From the original images, so these figures do not depend on the codec."""
     splits = [
@@ -78,17 +84,17 @@ def accuracy_rows() -> Iterator[list[str]]:
 
 
 def packed_rows(folder: Path, full: bool) -> Iterator[list[object]]:
-    faces = find_images(corpus.folder("orl")).sources
-    odd, even = Found(faces[::2], []), Found(faces[1::2], [])
     cases: dict[str, tuple[list[tuple[Found, Found]], dict[str, Any]]] = {
-        "orl, each half against the other": ([(odd, even), (even, odd)], {}),
+        "orl, each half against the other": (_halves("orl"), {}),
         "yale/train, frontal light, `--lighting dog`": (
             [frontal_split(corpus.folder("yale", "train"))],
             {"lighting": "dog"},
         ),
-        "coil": ([_given_split("coil")], {}),
         "fashion": ([_given_split("fashion")], {}),
     }
+    if full:
+        cases["fashion, each half against the other"] = (_halves("fashion"), {})
+        cases["coil"] = ([_given_split("coil")], {})
     for name, (splits, options) in cases.items():
         from_originals: list[bool] = []
         from_archive: list[bool] = []
@@ -191,7 +197,9 @@ def leave_one_out_rows() -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["packed", "speed"], help="default: packed and speed")
-    parser.add_argument("--full", action="store_true", help="train bases, and search a real archive")
+    parser.add_argument(
+        "--full", action="store_true", help="more sets, trained bases, and a real archive of a million"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {"accuracy", "packed", "speed"}:
         parser.error(f"no part is called {min(unknown)}")

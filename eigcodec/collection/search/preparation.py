@@ -20,10 +20,10 @@ LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 
 _PROBES = 32
 _THUMBNAIL_PIXELS = 1024
-_DOG_PIXELS = 4096
+_DOG_PIXELS = 6144
 """A difference of Gaussians keeps only fine detail, so it needs more of it."""
 _DOG_GAMMA = 0.2
-_DOG_SIGMAS = (0.4, 1.0)
+_DOG_SIGMAS = (0.5, 0.8)
 _DOG_POWER = 0.1
 _DOG_LIMIT = 10.0
 _FLAT = 1e-4

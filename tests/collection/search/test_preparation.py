@@ -67,5 +67,5 @@ def test_the_working_shape_follows_the_typical_picture():
     colour = [read_picture(np.zeros((100, 400, 3), np.uint8))] * 2 + [read_picture(GREY)]
     assert choose_preparation(Settings(), colour).shape == (16, 64, 3)
     assert choose_preparation(Settings(grey=True, size=(5, 7)), colour).shape == (7, 5, 1)
-    assert choose_preparation(Settings(lighting="dog"), colour).shape == (32, 128, 1)
+    assert choose_preparation(Settings(lighting="dog"), colour).shape == (39, 157, 1)
     assert choose_preparation(Settings(crop=0.5), colour[2:]).shape == (12, 18, 1)
