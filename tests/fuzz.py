@@ -31,7 +31,7 @@ from eigcodec.images.metadata import NO_METADATA, Metadata
 from eigcodec.images.modes import CHANNELS
 from eigcodec.images.reading import read_picture
 from eigcodec.transform import transform_names
-from tests.pictures import MODES, image_in, lookalikes
+from tests.pictures import MODES, image_in, lookalikes, scene
 
 MAX_PIXELS = 1 << 15
 HANG_SECONDS = 300
@@ -52,6 +52,13 @@ def train_bases():
         for name, options in kinds
         for channels in (1, 3)
     ]
+
+
+def drawings():
+    """Repeats and sparse levels, which the lossless coder has other methods for."""
+    motifs = [scene(9, 7, channels) // 40 * 37 for channels in (1, 3)]
+    tiled = [np.tile(motif, (6, 7, 1)[: motif.ndim]) for motif in motifs]
+    return [*tiled, tiled[0] * np.uint16(200), scene() // 8 * 8, scene() * np.uint16(257)]
 
 
 def mutate(data, chance):
@@ -123,7 +130,8 @@ class Fuzzer:
     @staticmethod
     def _seeds(basis):
         own = [lookalikes(1, channels=channels)[0] for channels in (1, 3)]
-        others = [image_in(mode, *size) for mode in MODES for size in SIZES] if basis.is_builtin else []
+        others = [image_in(mode, *size) for mode in MODES for size in SIZES] + drawings()
+        others = others if basis.is_builtin else []
         for image in [*own, *own, image_in("L", *SIZES[-1]), image_in("RGB", *SIZES[-1]), *others]:
             picture = read_picture(image)
             for rate in RATES:
