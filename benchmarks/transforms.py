@@ -67,9 +67,11 @@ def page(results: Mapping[str, Mapping[str, Standing]]) -> bytes:
     sections = []
     for name, by_codec in results.items():
         standings = list(by_codec.values())
+        # In a fixed order, so that a transform has one colour throughout.
+        drawn = [by_codec[codec] for codec in dict.fromkeys([*VARIANTS, *by_codec]) if codec in by_codec]
         plots = [
-            (drawing.psnr_plot(standings, Sweep.file_curve, "bytes per file", DEFAULT_PSNR), "Whole files."),
-            (drawing.ratio_plot(standings, DEFAULT_PSNR), "Against the smallest rival. Lower is better."),
+            (drawing.psnr_plot(drawn, Sweep.file_curve, "bytes per file", DEFAULT_PSNR), "Whole files."),
+            (drawing.ratio_plot(drawn, DEFAULT_PSNR), "Against the smallest rival. Lower is better."),
         ]
         sections.append((name, corpus.SETS[name], len(corpus.files(name)), standings, plots))
     rows = [_ratio_row(name, standings) for name, standings in results.items()]

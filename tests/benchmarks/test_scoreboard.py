@@ -64,7 +64,8 @@ def test_the_page_of_transforms_holds_every_one(trainings, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "keys", "every_setting"), [("orl", ["jpeg"], True), ("lfw", ["webp", "avif"], False)]
+    ("name", "keys", "every_setting"),
+    [("orl", ["jpeg"], True), ("lfw", ["webp"], False), ("fashion", ["avif"], False)],
 )
 def test_the_harness_reproduces_the_recorded_curves(name, keys, every_setting):
     require(name)
