@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from eigcodec.collection.search.preparation import LUMA, as_displayed
 from eigcodec.collection.search.projection import row_scales
 from eigcodec.collection.search.queries import Match
 from eigcodec.collection.search.settings import DUPLICATE_RMSE, Settings, check_threshold
+from eigcodec.errors import DamagedFileError
 from eigcodec.images.picture import Picture
 
 if TYPE_CHECKING:
@@ -38,11 +40,15 @@ def find_duplicates(
     """
     check_threshold(threshold)
     index = _index_of_pixels(archive)
-    picture = functools.lru_cache(_KEPT_PICTURES)(archive.picture)
+    picture = functools.lru_cache(_KEPT_PICTURES)(functools.partial(_picture_or_warning, archive))
     free = index.present.copy()
     groups = []
     for first, others in _candidates(index, threshold, free, progress):
-        errors = {other: rmse(picture(first), picture(other)) for other in others.tolist()}
+        errors = {
+            other: rmse(one, twin)
+            for other in others.tolist()
+            if (one := picture(first)) and (twin := picture(other))
+        }
         group = {first: 0.0} | {other: error for other, error in errors.items() if error <= threshold}
         if len(group) > 1:
             free[list(group)] = False
@@ -59,6 +65,14 @@ def rmse(one: Picture, other: Picture) -> float:
     size = min(one.upright().size, other.upright().size, key=math.prod)
     difference = np.subtract(one.resized(size).samples, other.resized(size).samples, dtype=np.float32)
     return math.sqrt(np.mean(np.square(difference, out=difference), dtype=np.float64))
+
+
+def _picture_or_warning(archive: Archive, member: int) -> Picture | None:
+    try:
+        return archive.picture(member)
+    except DamagedFileError as error:
+        warnings.warn(f"not compared: {error}", stacklevel=2)
+        return None
 
 
 def _index_of_pixels(archive: Archive) -> Index:

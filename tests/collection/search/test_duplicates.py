@@ -4,6 +4,7 @@ import pytest
 from eigcodec import Archive, find_duplicates, index_archive
 from eigcodec.collection.packing import pack
 from eigcodec.collection.search.duplicates import rmse
+from eigcodec.errors import DamagedFileError
 from eigcodec.format.basis import builtin_basis
 
 
@@ -76,3 +77,18 @@ def test_finds_what_comparing_every_pair_finds(groups_in, tmp_path, options):
         free = {name: picture for name, picture in free.items() if name not in group}
         expected += [group] * (len(group) > 1)
     assert found == expected != []
+
+
+def test_a_member_damaged_since_indexing_is_named_and_left_out(groups_in, portrait, tmp_path):
+    groups_in({name: portrait(0, 0) + shift for shift, name in enumerate("abc")}, 3)
+    archive = Archive(tmp_path / "set.eiga")
+    intact = archive.picture
+
+    def picture(member):
+        if member == 0:
+            raise DamagedFileError("a is damaged")
+        return intact(member)
+
+    archive.picture = picture
+    with pytest.warns(UserWarning, match="not compared: a is damaged"):
+        assert [[match.name for match in group] for group in find_duplicates(archive, 3)] == [["b", "c"]]
