@@ -1,7 +1,7 @@
 """Archives: total size against the rivals' files, shuffled reads, and a million members.
 
-python -m benchmarks.archives          # two collections, and 20,000 members
-python -m benchmarks.archives --full   # all six, and 1,000,000 members (5 GB of temporary files)
+python -m benchmarks.archives          # orl, and 20,000 members
+python -m benchmarks.archives --full   # all six, and 1,000,000 members: 30 minutes, 5 GB of temporary files
 """
 
 import argparse
@@ -182,7 +182,11 @@ def scale_row(count: int, scratch: Path) -> list[object]:
             (folder / str(variant) / f"{number}.pgm").write_bytes(b"P5 28 28 255\n" + image.tobytes())
     # One worker keeps it all in one process, whose peak is then the whole cost.
     options = ["--effort", "fast", "--threads", "1"]
+    # The first archive's basis serves the next, so that reads differ only by the archive's size.
+    shared = scratch / "shared.eigb"
+    options += ["--basis", str(shared)] if shared.exists() else []
     cost = run_command([sys.executable, "-m", "eigcodec", "pack", folder, "-o", path, *options])
+    Archive(path).files[0].basis(0).save(shared)
     members = random.Random(0).choices(range(count), k=_READS)
 
     def read() -> None:
@@ -216,7 +220,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print(machine())
     with scratch_store() as scratch:
-        sets = arguments.sets or (corpus.COLLECTIONS if arguments.full else ("orl", "fashion"))
+        sets = arguments.sets or (corpus.COLLECTIONS if arguments.full else ("orl",))
         packed = [pack_at_target(name, scratch) for name in sets if {"size", "reads"} & set(arguments.parts)]
         if "size" in arguments.parts:
             headings = [
@@ -243,7 +247,7 @@ def main() -> None:
             )
         if "scale" in arguments.parts:
             headings = ["members", "bytes each", "guided", "packing", "peak memory", "opening", "random read"]
-            counts = (_FEW_MEMBERS, 1_000_000 if arguments.full else 20_000)
+            counts = (1_000_000 if arguments.full else 20_000, _FEW_MEMBERS)
             rows = (scale_row(count, scratch) for count in counts)
             print_table("28x28 members, effort fast, one core", [*headings, "open and read by name"], rows)
 
