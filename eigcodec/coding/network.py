@@ -71,7 +71,7 @@ def pack_layers(layers: Sequence[Dense]) -> NDArray[Any]:
     return records
 
 
-@routine
+@inline
 def apply_linear(layer: Any, inputs: NDArray[np.int16], sums: NDArray[np.int32]) -> None:
     """Leave the layer's outputs in `sums`, with twice FRACTION_BITS."""
     if layer.outputs <= _NARROW_TILE:
@@ -85,7 +85,7 @@ def apply_linear(layer: Any, inputs: NDArray[np.int16], sums: NDArray[np.int32])
         multiply_add(sums, layer.weights, inputs, layer.inputs, _TILE, tile)
 
 
-@inline
+@routine
 def apply_hidden(
     layer: Any, inputs: NDArray[np.int16], sums: NDArray[np.int32], outputs: NDArray[np.int16]
 ) -> None:

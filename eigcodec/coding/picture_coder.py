@@ -9,7 +9,7 @@ import numpy as np
 from eigcodec.coding.blocks.costs import BIT_COST
 from eigcodec.coding.blocks.layout import CELLS, SIDE
 from eigcodec.coding.blocks.plane_coder import Frame, PlaneCoder
-from eigcodec.coding.jit import kernel
+from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.mixing import (
     MAX_REFERENCES,
     Mixture,
@@ -21,7 +21,7 @@ from eigcodec.coding.mixing import (
 from eigcodec.coding.network import ONE
 from eigcodec.coding.planes import HUE_BITS, Plane, best_hue, to_pixels, to_planes
 from eigcodec.coding.quantiser import step_size
-from eigcodec.coding.rangecoder import Stream, finish, new_reader, new_writer, read_bits, write_bits
+from eigcodec.coding.rangecoder import Stream, finish, new_reader, new_writer
 from eigcodec.transform import Atoms, Coder, Effort, Encoded, Pixels, Shape, Tables
 
 Models: TypeAlias = Callable[[str, bool], PlaneCoder]
@@ -41,16 +41,6 @@ def models_of(tables: Tables) -> Models:
 def writer_for(pixels: Pixels) -> Stream:
     height, width, channels = pixels.shape
     return new_writer(_MOST_BYTES_PER_SAMPLE * (height + 2 * SIDE) * (width + 2 * SIDE) * channels)
-
-
-@kernel
-def put_bits(writer: Stream, count: int, value: int) -> None:
-    write_bits(writer, count, value)
-
-
-@kernel
-def take_bits(reader: Stream, count: int) -> int:
-    return read_bits(reader, count)
 
 
 class PictureCoder(Coder):

@@ -16,7 +16,7 @@ FRACTION_BITS = 4
 WHITE = 255 << FRACTION_BITS
 MIDDLE = 128 << FRACTION_BITS
 MARGIN = 8
-"""Rows above and columns left of the picture. There is room to round it up to whole UNITs, then as much again."""
+"""Samples on every side of the picture, after that is rounded up to whole UNITs."""
 UNIT = 32
 
 HUE_BITS = 4
@@ -38,10 +38,8 @@ _TO_PLANES = np.rint(_AXES * (1 << _MATRIX_BITS + FRACTION_BITS)).astype(np.int3
 _TO_RGB = np.rint(3 * _AXES * (1 << _MATRIX_BITS)).astype(np.int32)
 
 
-def new_planes(count: int, height: int, width: int) -> Plane:
-    return np.zeros(
-        (count, height + -height % UNIT + 2 * MARGIN, width + -width % UNIT + 2 * MARGIN), np.int16
-    )
+def padded_shape(height: int, width: int) -> tuple[int, int]:
+    return height + -height % UNIT + 2 * MARGIN, width + -width % UNIT + 2 * MARGIN
 
 
 def best_hue(pixels: Pixels) -> int:
@@ -55,7 +53,7 @@ def best_hue(pixels: Pixels) -> int:
 def to_planes(pixels: Pixels, hue: int) -> Plane:
     """(channels, rows, columns), with the picture's edges repeated outwards."""
     height, width, channels = pixels.shape
-    planes = new_planes(channels, height, width)
+    planes = np.empty((channels, *padded_shape(height, width)), np.int16)
     # Read-only and writable arrays would each get a kernel compiled.
     rows = pixels.reshape(height, width * channels)
     rows.flags.writeable = False

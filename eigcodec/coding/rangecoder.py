@@ -117,12 +117,15 @@ def write_symbol(writer: Stream, cumulative: NDArray[np.uint16], symbol: int) ->
 @inline
 def read_symbol(reader: Stream, cumulative: NDArray[np.uint16]) -> int:
     """Search from symbol 0, so put the likely symbols first."""
-    point = peek(reader)
-    symbol = 0
-    while np.int64(cumulative[symbol + 1]) <= point:
+    state = reader[0][0]
+    unit = state.range >> PROBABILITY_BITS
+    # A few multiplications are quicker than the division in `peek`.
+    value = min(state.value, unit * TOTAL - 1)
+    symbol, start, stop = 0, 0, np.int64(cumulative[1])
+    while stop * unit <= value:
         symbol += 1
-    start = np.int64(cumulative[symbol])
-    consume(reader, start, np.int64(cumulative[symbol + 1]) - start)
+        start, stop = stop, np.int64(cumulative[np.uint64(symbol + 1)])
+    consume(reader, start, stop - start)
     return symbol
 
 

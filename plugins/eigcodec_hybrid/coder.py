@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
+from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.picture_coder import (
     Guides,
     PictureCoder,
@@ -10,8 +11,6 @@ from eigcodec.coding.picture_coder import (
     cost_in_bits,
     models_of,
     picture_guides,
-    put_bits,
-    take_bits,
     writer_for,
 )
 from eigcodec.coding.rangecoder import Stream, finish, new_reader

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.mixing import MAX_REFERENCES
-from eigcodec.coding.picture_coder import put_bits, take_bits
 from eigcodec.coding.quantiser import MAX_STEP, STEPS_PER_OCTAVE
 from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.tables import checked_table

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from eigcodec.coding.jit import inline, kernel
-from eigcodec.coding.planes import MARGIN, WHITE, Plane, extend_edges, new_planes
+from eigcodec.coding.planes import MARGIN, WHITE, Plane, extend_edges, padded_shape
 from eigcodec.transform import Pixels
 
 # A Lanczos filter for the point a quarter of a sample before the fourth of six, in 256ths.
@@ -23,7 +23,7 @@ def halved(pixels: Pixels) -> Pixels:
 
 def doubled(plane: Plane, height: int, width: int) -> Plane:
     """The plane at twice the size, cut to `height` and `width`."""
-    result = new_planes(1, height, width)[0]
+    result = np.empty(padded_shape(height, width), np.int16)
     _double(plane, result, height, width, np.empty(plane.shape[1], np.int32))
     return result
 

@@ -12,7 +12,7 @@ from eigcodec.coding.network import ONE, aligned_records
 from eigcodec.coding.rangecoder import TOTAL
 from eigcodec.coding.simd import interleave
 
-BIT_COST = 0.075
+BIT_COST = 0.105
 
 ANALYSIS_BITS = 12
 

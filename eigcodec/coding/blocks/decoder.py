@@ -1,5 +1,6 @@
 """Decode one plane's blocks."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,28 @@ from eigcodec.coding.blocks.context import LEAVES, describe, is_outside, level_s
 from eigcodec.coding.blocks.layout import BLOCK, SCRATCH, Canvas, Model
 from eigcodec.coding.blocks.syntax import ZERO_SIZE, read_class, read_levels
 from eigcodec.coding.jit import inline, kernel
-from eigcodec.coding.planes import UNIT
-from eigcodec.coding.rangecoder import Stream, read_flag
+from eigcodec.coding.network import aligned_records
+from eigcodec.coding.planes import UNIT, extend_edges
+from eigcodec.coding.rangecoder import Stream, read_bits, read_flag
 
 _WORK = np.dtype([("scratch", SCRATCH), ("block", BLOCK)], align=True)
 
 
-def decode_blocks(reader: Stream, model: Model, canvas: Canvas) -> None:
-    _decode(reader, model, canvas, np.empty(1, _WORK))
+class _Workspace(threading.local):
+    def __init__(self) -> None:
+        self.work = aligned_records(1, _WORK)
+
+
+_workspace = _Workspace()
+
+
+def decode_blocks(reader: Stream, model: Model, canvas: Canvas, trailing_bits: int) -> int:
+    """Paint the canvas, edges extended. Return the number in the bits after the last block."""
+    return _decode(reader, model, canvas, trailing_bits, _workspace.work)
 
 
 @kernel
-def _decode(reader: Stream, model: Model, canvas: Canvas, work: NDArray[Any]) -> None:
+def _decode(reader: Stream, model: Model, canvas: Canvas, trailing_bits: int, work: NDArray[Any]) -> int:
     block, scratch = work[0].block, work[0].scratch
     for unit_y in range(0, canvas.height, UNIT):
         for unit_x in range(0, canvas.width, UNIT):
@@ -31,6 +42,8 @@ def _decode(reader: Stream, model: Model, canvas: Canvas, work: NDArray[Any]) ->
                 if not is_outside(canvas, block):
                     _decode_block(reader, model, canvas, block, scratch)
                 leaf += 1 << 2 * block.level
+    extend_edges(canvas.samples, canvas.height, canvas.width)
+    return read_bits(reader, trailing_bits)
 
 
 @inline

@@ -19,10 +19,9 @@ from eigcodec.coding.rangecoder import Stream
 _NODES = (4**LEVELS - 1) // 3
 _UNITS_AT_ONCE = 16
 
-# For each 8x8 samples: detail that costs this much rules a large block out,
-_TOO_DETAILED = 64 * BIT_COST
-# and a large block that costs this little is not worth splitting.
-_CHEAP_ENOUGH = 2 * BIT_COST
+# Detail that costs this much for each 8x8 samples rules a large block out.
+_TOO_DETAILED = 48 * BIT_COST
+_BITS_PER_COEFFICIENT = 16
 
 _TREE = np.dtype(
     [
@@ -80,7 +79,7 @@ def _choose(
                 if not must_split(canvas, block):
                     count += 1
                     _cost_whole(model, costs, source, canvas, breadth, block, tree)
-                    if level == 0 or tree.whole[level] < tree.parts[level] + _CHEAP_ENOUGH * 4**level:
+                    if level == 0 or _is_settled(block, breadth, tree):
                         cost, block.split = tree.whole[level], 0
                         paint(canvas, block, tree.search.scratch)
                         break
@@ -113,3 +112,11 @@ def _cost_whole(
     if level:
         tree.whole[level] += FLAG_COST[block.split_odds, 0]
         tree.parts[level] = FLAG_COST[block.split_odds, 1]
+
+
+@inline
+def _is_settled(block: Any, breadth: Breadth, tree: Any) -> bool:
+    """Splitting seldom wins over a cheap block with few coefficients, least of all against the odds."""
+    level = block.level
+    bits = (tree.whole[level] - 2 * tree.parts[level]) / BIT_COST + _BITS_PER_COEFFICIENT * block.count
+    return bits < breadth.cheap_enough * 4**level

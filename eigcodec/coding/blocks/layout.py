@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from eigcodec.coding.magnitudes import SYMBOLS
 from eigcodec.coding.network import MAX_WIDTH
-from eigcodec.coding.planes import UNIT, Plane
+from eigcodec.coding.planes import UNIT, Plane, padded_shape
 
 LEVELS = 3
 TOP_LEVEL = LEVELS - 1
@@ -165,6 +165,8 @@ class Canvas(NamedTuple):
     step_size: int
 
 
-def new_canvas(samples: Plane, guide: Plane | None, height: int, width: int, step_size: int) -> Canvas:
-    summaries = np.zeros((samples.shape[0] // SIDE, samples.shape[1] // SIDE, SUMMARY), np.int16)
+def new_canvas(guide: Plane | None, height: int, width: int, step_size: int) -> Canvas:
+    rows, columns = padded_shape(height, width)
+    samples = np.zeros((rows, columns), np.int16)
+    summaries = np.zeros((rows // SIDE, columns // SIDE, SUMMARY), np.int16)
     return Canvas(samples, samples if guide is None else guide, summaries, height, width, step_size)

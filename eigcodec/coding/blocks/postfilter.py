@@ -1,4 +1,4 @@
-"""A learned filter for decoded planes: a network corrects each 4x4 patch from the 8x8 window around it."""
+"""A learned filter for decoded planes: a network corrects each 4x4 patch from the 6x8 window around it."""
 
 from typing import Any, NamedTuple
 
@@ -25,19 +25,18 @@ from eigcodec.coding.simd import load, log2, splat, store, total
 from eigcodec.coding.tables import checked_table
 from eigcodec.transform import Tables
 
-MAX_PASSES = 4
+MAX_PASSES = 3
 PATCH = 4
 PATCH_AREA = PATCH * PATCH
 OUTPUT_SHIFT = 2
 """The network's outputs are in quarter steps."""
 
-_RIM = (SIDE - PATCH) // 2
-_WINDOW = SIDE * SIDE
+_ROWS = PATCH + 2
+_WINDOW = _ROWS * SIDE
 _NUMBERS_AT = _WINDOW
 _GUIDE_AT = _NUMBERS_AT + 16
 
 _IN_PATCH = -(np.arange(SIDE) < PATCH).astype(np.int32)
-_WORK = np.dtype([("sums", np.int32, MAX_WIDTH), ("values", np.int16, MAX_WIDTH)])
 
 
 class FilterPass(NamedTuple):
@@ -64,7 +63,7 @@ def load_passes(tables: Tables, name: str, guided: bool) -> list[FilterPass]:
     return [
         FilterPass(
             pack_layers(read_layers(tables, f"{name}/filter/{index}", guided)),
-            _RIM * (~index & 1),
+            PATCH // 2 * (~index & 1),
             flatness,
             guided,
         )
@@ -75,8 +74,8 @@ def load_passes(tables: Tables, name: str, guided: bool) -> list[FilterPass]:
 def apply_pass(filter_pass: FilterPass, canvas: Canvas) -> Canvas:
     """The canvas's edges must have been extended, and the result's are."""
     result = canvas.samples.copy()
-    _filter(filter_pass, canvas, result, np.empty(1, _WORK))
-    return canvas._replace(samples=result)
+    _filter(filter_pass, canvas, result, np.empty(MAX_WIDTH, np.int32), np.empty(MAX_WIDTH, np.int16))
+    return Canvas(result, *canvas[1:])
 
 
 @inline
@@ -85,12 +84,12 @@ def _describe_window(
 ) -> bool:
     """Fill `features` for the patch at (y, x), margin included. Return False if it is too flat to filter."""
     stride, step_size = canvas.samples.shape[1], canvas.step_size
-    corner = (y - _RIM) * stride + x - _RIM
+    corner = (y - 1) * stride + x - (SIDE - PATCH) // 2
     mean = _centred_window(canvas.samples, corner, features, 0)
     sizes = splat(0)
     for lane in range(0, _WINDOW, SIDE):
         sizes += abs(load(features, lane))
-    if total(sizes) << 10 <= filter_pass.flatness * step_size:
+    if total(sizes) << 16 <= filter_pass.flatness * step_size * _WINDOW:
         return False
 
     misfit, slope = 0, 0
@@ -126,17 +125,19 @@ def _describe_window(
 @inline
 def _centred_window(plane: Plane, corner: int, features: NDArray[np.int16], start: int) -> int:
     sums = splat(0)
-    for row in range(SIDE):
+    for row in range(_ROWS):
         sums += load(plane, corner + row * plane.shape[1])
     mean = total(sums) // _WINDOW
-    for row in range(SIDE):
+    for row in range(_ROWS):
         store(features, start + row * SIDE, load(plane, corner + row * plane.shape[1]) - mean)
     return mean
 
 
 @kernel
-def _filter(filter_pass: FilterPass, canvas: Canvas, result: Plane, work: NDArray[Any]) -> None:
-    layers, sums, values = filter_pass.layers, work[0].sums, work[0].values
+def _filter(
+    filter_pass: FilterPass, canvas: Canvas, result: Plane, sums: NDArray[np.int32], values: NDArray[np.int16]
+) -> None:
+    layers = filter_pass.layers
     for y in range(MARGIN - filter_pass.offset, MARGIN + canvas.height, PATCH):
         for x in range(MARGIN - filter_pass.offset, MARGIN + canvas.width, PATCH):
             if not _describe_window(filter_pass, canvas, y, x, values):

@@ -31,6 +31,8 @@ class Breadth(NamedTuple):
     """How many of the likeliest classes have their cost estimated."""
     quantised: int
     """How many of the best of those go through the trellis."""
+    cheap_enough: float
+    """A large block is not tried split if it costs less than this, in bits for each 8x8 samples."""
 
 
 SEARCH = np.dtype(

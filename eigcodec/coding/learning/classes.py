@@ -18,8 +18,6 @@ Array = NDArray[Any]
 # How hard a class is pulled towards where it started, in blocks' worth of evidence.
 _PREDICTOR_PULL = 300.0
 _COVARIANCE_PULL = 150.0
-# What is kept of the evidence from one round to the next.
-_MEMORY = 0.7
 # Errors much below this, in steps, cost nothing, so there is no merit in fitting them.
 _NOISE = 0.25
 
@@ -45,13 +43,13 @@ class BlockClass:
     def coefficients(self, contexts: Array, targets: Array) -> Array:
         return (targets - contexts @ self.predictor) @ self.atoms.T
 
-    def refit(self, contexts: Array, targets: Array) -> None:
+    def refit(self, contexts: Array, targets: Array, memory: float) -> None:
         """Both are in steps. Each block is scaled to the same energy, since the network tells the scale."""
         energies = np.square(targets - contexts @ self.predictor).mean(1, keepdims=True)
         rows = np.hstack([contexts, targets - contexts @ self.first_predictor]) / np.sqrt(
             energies + _NOISE**2
         )
-        self.moments = moments = _MEMORY * self.moments + (rows.T @ rows).astype(np.float64)
+        self.moments = moments = memory * self.moments + (rows.T @ rows).astype(np.float64)
         size = contexts.shape[1]
         cross = moments[:size, size:]
         # The second term covers the rounding of single-precision products.

@@ -15,18 +15,10 @@ from eigcodec.coding.blocks.postfilter import (
     read_layers,
     sample_patches,
 )
-from eigcodec.coding.learning.descent import Hidden, Layer, batches, random_hidden
+from eigcodec.coding.learning.descent import Hidden, Layer, batches
 from eigcodec.coding.network import ONE
 from eigcodec.coding.planes import WHITE, Plane
 from eigcodec.transform import Tables
-
-
-def idle_filter(name: str, guided: bool, widths: tuple[int, ...], rng: np.random.Generator) -> dict[str, Any]:
-    """A pass that changes nothing yet."""
-    output = Layer(np.zeros((widths[-1], PATCH_AREA)), np.zeros(PATCH_AREA))
-    return random_hidden(f"{name}/hidden", feature_count(guided), widths, rng) | output.tables(
-        f"{name}/output"
-    )
 
 
 class FilterLearner:

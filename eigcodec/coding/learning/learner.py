@@ -10,14 +10,14 @@ from eigcodec.coding.blocks.layout import Canvas
 from eigcodec.coding.blocks.model import is_guided
 from eigcodec.coding.blocks.plane_coder import PlaneCoder
 from eigcodec.coding.learning.counts import Counts
-from eigcodec.coding.learning.filters import FilterLearner, idle_filter
-from eigcodec.coding.learning.level import LevelLearner
+from eigcodec.coding.learning.filters import FilterLearner
+from eigcodec.coding.learning.level import LevelLearner, Phase
 from eigcodec.coding.planes import Plane
 from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.tables import rounded
-from eigcodec.transform import Tables
+from eigcodec.transform import Effort, Tables
 
-_FLATNESS = 32
+_FLATNESS = (200, 60, 60)
 _PATCH_SHARE = 0.5
 
 
@@ -26,14 +26,8 @@ class Size(NamedTuple):
 
     classes: tuple[int, int, int]
     """For 8x8, 16x16 and 32x32 blocks."""
-    filters: tuple[tuple[int, ...], ...]
-    """The hidden widths of each pass. A pass that the model starts with keeps its own."""
-
-
-class Phase(NamedTuple):
-    rate: float
-    regroups: bool
-    refits: bool
+    all_passes: bool
+    """Whether it keeps the filter passes that only effort "max" asks for."""
 
 
 class Learner:
@@ -46,11 +40,11 @@ class Learner:
             LevelLearner(start, f"{name}/{level}", level, features) for level in range(layout.LEVELS)
         ]
         self._counts = Counts(start, name)
-        self.filters = []
-        for index, widths in enumerate(size.filters):
-            prefix, inherited = f"{name}/filter/{index}", index < len(start[f"{name}/filter_flatness"])
-            tables = start if inherited else idle_filter(prefix, self.guided, widths, rng)
-            self.filters.append(FilterLearner(tables, prefix, self.guided))
+        self._default_passes = start[f"{name}/default_passes"]
+        passes = len(start[f"{name}/filter_flatness"]) if size.all_passes else int(self._default_passes[0])
+        self.filters = [
+            FilterLearner(start, f"{name}/filter/{index}", self.guided) for index in range(passes)
+        ]
         self._seen: list[NDArray[np.uint8]] = []
         self.work = 0
         """A measure of the encoder's time in this round: about one for each block."""
@@ -73,7 +67,7 @@ class Learner:
         self._counts.fade()
         self._counts.add(blocks)
         for level, most in zip(self._levels, self.size.classes, strict=True):
-            level.learn(blocks, most if phase.regroups else None, phase.refits, phase.rate, self._rng)
+            level.learn(blocks, most, phase, self._rng)
         for each in self.filters:
             each.learn(phase.rate * 0.7, self._rng)
 
@@ -81,7 +75,8 @@ class Learner:
         tables = {
             f"{name}/guided": rounded([self.guided]),
             f"{name}/usual_slope": self._usual_slope,
-            f"{name}/filter_flatness": rounded([_FLATNESS] * len(self.filters)),
+            f"{name}/default_passes": self._default_passes,
+            f"{name}/filter_flatness": rounded(_FLATNESS[: len(self.filters)]),
             **self._counts.tables(name),
         }
         for index, level in enumerate(self._levels):
@@ -96,10 +91,12 @@ class _WatchedCoder(PlaneCoder):
         super().__init__(learner.tables("model"), "model", learner.guided)
         self._learner = learner
 
+    def _passes_for(self, effort: Effort) -> int:
+        return len(self.filter_passes)
+
     def _write(self, writer: Stream, blocks: NDArray[Any]) -> None:
         self._learner.observe_blocks(blocks)
 
-    def _filter(self, index: int, canvas: Canvas, source: Plane | None) -> Canvas:
-        assert source is not None
+    def _filter(self, index: int, canvas: Canvas, source: Plane) -> Canvas:
         self._learner.observe_filter(index, self, canvas, source)
         return super()._filter(index, canvas, source)

@@ -1,6 +1,6 @@
 """Learn one block size of one model: which classes there are, what each is, and their odds."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,15 @@ _FIELDS = ("features", "context", "target", "split", "class_index", "count", "st
 _ENOUGH_TO_SPLIT = 200
 
 
+class Phase(NamedTuple):
+    rate: float
+    regroups: bool
+    """Whether classes may be dropped and split."""
+    refits: bool
+    memory: float
+    """What a class keeps of its evidence from earlier rounds."""
+
+
 def _band_means(values: NDArray[Any]) -> NDArray[Any]:
     return np.add.reduceat(values, BAND_STARTS[:-1], axis=-1) / np.diff(BAND_STARTS)
 
@@ -26,15 +35,8 @@ class LevelLearner:
         self.classes = read_classes(tables, name)
         self._network = OddsNetwork(tables, name, features)
 
-    def learn(
-        self,
-        records: NDArray[Any],
-        most_classes: int | None,
-        refits: bool,
-        rate: float,
-        rng: np.random.Generator,
-    ) -> None:
-        """Fit to the blocks of one round. Classes come and go only if `most_classes` is given."""
+    def learn(self, records: NDArray[Any], most_classes: int, phase: Phase, rng: np.random.Generator) -> None:
+        """Fit to the blocks of one round."""
         mine = np.flatnonzero(records["level"] == self._level)
         blocks = {field: records[field][mine] for field in _FIELDS}
         blocks["features"] = blocks["features"][:, : self._features]
@@ -43,21 +45,21 @@ class LevelLearner:
         contexts = blocks["context"][leaves, : len(self.classes[0].predictor)] * to_steps
         targets = blocks["target"][leaves] * to_steps
         chosen = blocks["class_index"][leaves]
-        if most_classes is not None:
+        if phase.regroups:
             chosen = self._regroup(chosen, blocks["count"][leaves], contexts, targets, most_classes)
             blocks["class_index"][leaves] = chosen
 
         sizes = np.zeros((len(mine), BANDS), np.float32)
         for index, each in enumerate(self.classes):
             members = np.flatnonzero(chosen == index)
-            if refits and len(members):
-                each.refit(contexts[members], targets[members])
+            if phase.refits and len(members):
+                each.refit(contexts[members], targets[members], phase.memory)
             coefficients = each.coefficients(contexts[members], targets[members])
             sizes[leaves[members]] = _band_means(np.abs(coefficients) / np.sqrt(each.variances))
         spreads = _band_means(np.sqrt([each.variances for each in self.classes])).astype(np.float32)
         kept = np.flatnonzero((blocks["split"] == 1) | (blocks["class_index"] >= 0))
         self._network.fit(
-            {name: values[kept] for name, values in blocks.items()}, sizes[kept], spreads, rate, rng
+            {name: values[kept] for name, values in blocks.items()}, sizes[kept], spreads, phase.rate, rng
         )
 
     def _regroup(

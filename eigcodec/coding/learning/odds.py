@@ -86,7 +86,7 @@ class OddsNetwork:
             **self.hidden.tables(f"{name}/hidden"),
             **self.split.tables(f"{name}/split"),
             **self.classes.tables(f"{name}/class"),
-            f"{name}/head/weights": rounded(self.heads.value + self.shared_head.weights.value, ONE),
+            f"{name}/head/weights": 4 * rounded(self.heads.value + self.shared_head.weights.value, ONE / 4),
             f"{name}/head/bias": rounded(self.head_bias.value + self.shared_head.bias.value, ONE),
         }
 

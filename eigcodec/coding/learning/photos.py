@@ -14,9 +14,12 @@ from eigcodec.coding.picture_coder import Models, PictureCoder
 from eigcodec.transform import Pixels
 
 _WIDTHS = (64,)
-_LUMA = Size((88, 32, 10), ((64, 32),))
-_CHROMA = Size((10, 10, 6), ((32,),))
-_GUIDED = Size((24, 10, 5), ((64, 32),))
+_CHROMA_WIDTHS = (32,)
+_FILTERS = ((32, 32), (96, 64), (96, 64))
+_CHROMA_FILTERS = ((32, 32), (64, 32))
+_LUMA = Size((112, 40, 10), all_passes=True)
+_CHROMA = Size((12, 12, 8), all_passes=True)
+_GUIDED = Size((28, 12, 6), all_passes=True)
 _WORK = 80_000
 
 
@@ -26,9 +29,9 @@ def train_on_photos(
     rng = np.random.default_rng(seed)
     images = [Image.fromarray(photo if photo.shape[2] == 3 else photo[..., 0]) for photo in photos]
     tables = {
-        **seed_model("luma", [(0, 0)], None, _WIDTHS, rng),
-        **seed_model("chroma", [(0, 0), (0, 1)], 0, _WIDTHS, rng),
-        **seed_model("guided", [(0, 0), (0, 1), (1, 0)], 1, _WIDTHS, rng),
+        **seed_model("luma", [(0, 0)], None, _WIDTHS, _FILTERS, 1, rng),
+        **seed_model("chroma", [(0, 0), (0, 1)], 0, _CHROMA_WIDTHS, _CHROMA_FILTERS, 0, rng),
+        **seed_model("guided", [(0, 0), (0, 1), (1, 0)], 1, _WIDTHS, _FILTERS, 1, rng),
     }
     stages = [
         ({"luma": _LUMA, "chroma": _CHROMA}, _photo_lesson, rounds, 0.0, 0.7),

@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.plane_coder import PlaneCoder
-from eigcodec.coding.learning.learner import Learner, Phase, Size
+from eigcodec.coding.learning.learner import Learner, Size
+from eigcodec.coding.learning.level import Phase
 from eigcodec.coding.picture_coder import Models, models_of
 from eigcodec.errors import OptionError
-from eigcodec.transform import Effort, Pixels, Tables, Training
+from eigcodec.transform import Pixels, Tables, Training
 
 Lesson = Callable[[np.random.Generator, bool], int]
 """Codes one random example, varied if the flag says so, and returns how many samples it had."""
 
-_RATE = 3e-3
+_RATE = 5e-3
+_SETTLING = 0.55
 _CROP = 256
 _SHIFT = 4
 # A round sees the collection at most this often, and a round is worth having for this many samples of it.
@@ -34,11 +36,6 @@ class Schedule(NamedTuple):
 _TRIAL = Schedule(4, 15_000)
 _SCHEDULES = {"fast": Schedule(8, 40_000), "default": Schedule(14, 55_000), "max": Schedule(48, 110_000)}
 _CLASSES = {"fast": 32, "default": 72, "max": 160}
-_FILTERS: dict[Effort, tuple[tuple[int, ...], ...]] = {
-    "fast": (),
-    "default": ((64, 32),),
-    "max": ((64, 32), (128, 64), (128, 64)),
-}
 
 
 def schedule_for(training: Training) -> Schedule:
@@ -51,11 +48,10 @@ def size_for(training: Training, share: float = 1.0) -> Size:
     classes = training.options.get("classes", _CLASSES[training.effort])
     if not 0 <= classes <= 256:
         raise OptionError(f"classes must be from 0 to 256, not {classes}")
-    filters = _FILTERS["default" if training.trial and training.effort == "max" else training.effort]
     if classes == 0:
-        return Size((0, 0, 0), ())
+        return Size((0, 0, 0), all_passes=False)
     small, medium, large = (max(round(classes * share * part), 1) for part in (1, 0.4, 0.12))
-    return Size((small, medium, large), filters)
+    return Size((small, medium, large), all_passes=training.effort == "max" and not training.trial)
 
 
 def during(training: Training, start: float, stop: float) -> Training:
@@ -86,17 +82,23 @@ def run_rounds(
         left, lesson, seen = schedule.rounds - index, prepare(functools.cache(models)), 0
         while sum(each.work for each in learners.values()) < schedule.work and seen < _MOST_REPEATS * samples:
             seen += lesson(rng, left > 1 and rng.random() < 0.8)
-        # The last round leaves the classes alone, so that the odds and counts fit them.
-        rate = _RATE * min(1, 1.5 * left / schedule.rounds)
         for learner in learners.values():
-            learner.learn(Phase(rate, regroups=index == 0 or left > 0.4 * schedule.rounds, refits=left > 1))
+            learner.learn(_phase(index, schedule.rounds))
         progress((index + 1) / schedule.rounds)
     return {key: table for name, learner in learners.items() for key, table in learner.tables(name).items()}
 
 
+def _phase(index: int, rounds: int) -> Phase:
+    """Classes first move quickly, then average over many rounds. In the last they rest, and the odds catch up."""
+    left = rounds - index
+    regroups = index == 0 or left > _SETTLING * rounds
+    memory = 0.5 if regroups else max(0.9, 1 - 3 / rounds)
+    return Phase(_RATE * min(1, 1.5 * left / rounds), regroups, refits=left > 1, memory=memory)
+
+
 def random_step(rng: np.random.Generator) -> int:
     """Mostly from 28 to 45 dB, with enough beyond that for the model to serve every quality."""
-    return int(rng.integers(105, 185) if rng.random() < 0.93 else rng.integers(55, 215))
+    return int(rng.integers(98, 180) if rng.random() < 0.93 else rng.integers(50, 205))
 
 
 def random_view(shape: Sequence[int], varied: bool, rng: np.random.Generator) -> Callable[[Pixels], Pixels]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eigcodec.coding.blocks import layout
 from eigcodec.coding.blocks.layout import CELLS, HEAD, SIDE
+from eigcodec.coding.blocks.postfilter import PATCH_AREA, feature_count
 from eigcodec.coding.learning.classes import class_tables, new_class
 from eigcodec.coding.learning.counts import first_counts
 from eigcodec.coding.learning.descent import Layer, random_hidden
@@ -21,9 +22,11 @@ def seed_model(
     gains: Sequence[tuple[int, int]],
     usual_slope: int | None,
     widths: Sequence[int],
+    filters: Sequence[Sequence[int]],
+    default_passes: int,
     rng: np.random.Generator,
 ) -> dict[str, NDArray[Any]]:
-    """One DCT class for each pair of a fixed gain and a gain on the slope. Without a slope it is not guided."""
+    """One DCT class for each (fixed gain, gain on the slope). Without a usual slope it is not guided."""
     guided = usual_slope is not None
     context = layout.GUIDED_CONTEXT if guided else layout.PLAIN_CONTEXT
     features = layout.GUIDED_FEATURES if guided else layout.PLAIN_FEATURES
@@ -37,7 +40,8 @@ def seed_model(
     tables = {
         f"{name}/guided": rounded([guided]),
         f"{name}/usual_slope": rounded([usual_slope or 0], ONE),
-        f"{name}/filter_flatness": rounded([]),
+        f"{name}/filter_flatness": rounded([0] * len(filters)),
+        f"{name}/default_passes": rounded([default_passes]),
         **first_counts(name),
     }
     for level in range(layout.LEVELS):
@@ -47,4 +51,8 @@ def seed_model(
             tables |= Layer(np.zeros((widths[-1], outputs)), np.zeros(outputs)).tables(f"{prefix}/{layer}")
         tables[f"{prefix}/head/weights"] = rounded(np.zeros((len(classes), widths[-1], HEAD)))
         tables[f"{prefix}/head/bias"] = rounded(np.full((len(classes), HEAD), -ONE))
+    for index, hidden in enumerate(filters):
+        prefix = f"{name}/filter/{index}"
+        tables |= random_hidden(f"{prefix}/hidden", feature_count(guided), hidden, rng)
+        tables |= Layer(np.zeros((hidden[-1], PATCH_AREA)), np.zeros(PATCH_AREA)).tables(f"{prefix}/output")
     return tables
