@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from eigcodec.errors import TransformError
@@ -101,6 +101,10 @@ class Training:
     trial: bool = False
     """The result only ranks this transform against others, so take a few seconds at most."""
     progress: Callable[[float], None] = lambda fraction: None
+
+    def during(self, start: float, end: float) -> Training:
+        """The same training, reporting its progress as this part of the whole."""
+        return replace(self, progress=lambda done: self.progress(start + (end - start) * done))
 
 
 class Option(NamedTuple):

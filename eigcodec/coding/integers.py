@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel
+from eigcodec.coding.jit import inline, kernel, routine, wide
 from eigcodec.coding.magnitudes import (
     FIRST_MAGNITUDE,
     MAX_MAGNITUDE,
     cumulative_of,
     read_signed,
+    symbol_of,
     write_signed,
 )
-from eigcodec.coding.rangecoder import Stream
+from eigcodec.coding.rangecoder import TOTAL, Stream
 from eigcodec.coding.simd import log2
 
 SPREAD_BITS = 8
@@ -44,32 +45,46 @@ def write_integers(writer: Stream, values: NDArray[Any], spreads: NDArray[Any]) 
     """Write values of magnitude at most MAX_MAGNITUDE. Each takes at most 4 bytes."""
     if np.abs(values).max(initial=0) > MAX_MAGNITUDE:
         raise OverflowError(f"values to code must lie within {MAX_MAGNITUDE} of zero")
-    _write(writer, _CUMULATIVE, values.astype(np.int64), spreads.astype(np.int64))
+    _write(writer, values.astype(np.int64), spreads.astype(np.int64))
 
 
 def read_integers(reader: Stream, spreads: NDArray[Any]) -> NDArray[np.int64]:
     values = np.empty(len(spreads), np.int64)
-    _read(reader, _CUMULATIVE, values, spreads.astype(np.int64))
+    _read(reader, values, spreads.astype(np.int64))
     return values
 
 
 @inline
-def _distribution(spread: int) -> int:
+def _cumulative(spread: int) -> NDArray[np.uint16]:
     half_octaves = log2(min(max(spread, 1), 1 << 23)) >> 7
-    return min(max(half_octaves - _SPREADS_PER_OCTAVE * _SMALLEST_SPREAD_LOG2, 0), _DISTRIBUTIONS - 1)
+    index = half_octaves - _SPREADS_PER_OCTAVE * _SMALLEST_SPREAD_LOG2
+    return _CUMULATIVE[min(max(index, 0), _DISTRIBUTIONS - 1)]
+
+
+@routine
+def write_integer(writer: Stream, value: int, spread: int) -> None:
+    write_signed(writer, _cumulative(spread), value)
+
+
+@routine
+def read_integer(reader: Stream, spread: int) -> int:
+    return read_signed(reader, _cumulative(spread))
+
+
+@routine
+def integer_cost(value: int, spread: int) -> int:
+    """In 256ths of a bit, without the sign and raw bits, which no spread changes."""
+    cumulative, symbol = _cumulative(spread), symbol_of(abs(value))
+    return log2(TOTAL) - log2(wide(cumulative[symbol + 1]) - wide(cumulative[symbol]))
 
 
 @kernel
-def _write(
-    writer: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]
-) -> None:
+def _write(writer: Stream, values: NDArray[Any], spreads: NDArray[Any]) -> None:
     for index in range(len(spreads)):
-        write_signed(writer, cumulative[_distribution(spreads[index])], values[index])
+        write_integer(writer, values[index], spreads[index])
 
 
 @kernel
-def _read(
-    reader: Stream, cumulative: NDArray[np.uint16], values: NDArray[Any], spreads: NDArray[Any]
-) -> None:
+def _read(reader: Stream, values: NDArray[Any], spreads: NDArray[Any]) -> None:
     for index in range(len(spreads)):
-        values[index] = read_signed(reader, cumulative[_distribution(spreads[index])])
+        values[index] = read_integer(reader, spreads[index])

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
@@ -64,3 +65,7 @@ def _identity(captured: Any) -> bytes:
     if hasattr(captured, "__qualname__"):
         return captured.__qualname__.encode() + sources_digest(captured.__module__)
     return pickle.dumps(captured)
+
+
+wide: Callable[[Any], int] = cast(Any, np.int64)
+"""Widen an integer in a kernel. Each narrower type would get its own copy of a routine compiled."""

@@ -21,7 +21,8 @@ from typing import Any
 import llvmlite
 import numba
 import platformdirs
-from numba.core import caching, compiler, config, serialize, types
+from numba.core import caching, compiler, config, serialize
+from numba.core.types.containers import BaseTuple
 
 _log = logging.getLogger("eigcodec.jit")
 
@@ -77,7 +78,7 @@ class KernelCache(caching.NullCache):
 
 def _describe(argument: Any) -> Any:
     """A numba type, with the field names that its own name leaves out."""
-    if isinstance(argument, types.BaseTuple):
+    if isinstance(argument, BaseTuple):
         return argument.name, getattr(argument, "fields", ()), [_describe(part) for part in argument]
     return str(argument)
 

@@ -1,4 +1,4 @@
-"""Small integer networks: dense layers with ReLU between them. Weights and activations have 8 fraction bits."""
+"""Small integer networks of dense layers and ReLU. Weights and activations have 8 fraction bits."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from eigcodec.coding.alignment import choose_mixture
 from eigcodec.coding.blocks.costs import BIT_COST
 from eigcodec.coding.blocks.layout import CELLS, SIDE
 from eigcodec.coding.blocks.plane_coder import Frame, PlaneCoder
@@ -13,7 +14,6 @@ from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.mixing import (
     MAX_REFERENCES,
     Mixture,
-    choose_mixture,
     mixed_guide,
     read_mixture,
     write_mixture,
@@ -135,7 +135,7 @@ def cost_in_bits(encoded: Encoded, source: Pixels, step: int) -> float:
 
 
 def class_atoms(coder: PlaneCoder, title: str) -> list[Atoms]:
-    """The 8x8 classes of a model. Their variances are relative, with a mean of 1: scale comes from the context."""
+    """A model's 8x8 classes. Their variances have a mean of 1, since scale comes from the context."""
     classes = coder.model.classes[: coder.model.levels["classes"][0]]
     return [
         Atoms(

@@ -13,7 +13,7 @@ _OCTAVE = [round(128 * 2 ** (index / STEPS_PER_OCTAVE)) for index in range(STEPS
 
 
 def step_size(step: int) -> int:
-    """The spacing of quantised orthonormal coefficients, in 256ths of a grey level. Step 0 is half a level."""
+    """The spacing of quantised coefficients, in 256ths of a grey level. Step 0 is half a level."""
     octave, index = divmod(step, STEPS_PER_OCTAVE)
     return _OCTAVE[index] << octave
 

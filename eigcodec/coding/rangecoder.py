@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel
+from eigcodec.coding.jit import inline, kernel, wide
 
 PROBABILITY_BITS = 15
 TOTAL = 1 << PROBABILITY_BITS
@@ -90,7 +90,7 @@ def write_interval(writer: Stream, start: int, size: int) -> None:
 def peek(reader: Stream) -> int:
     """A point in the next symbol's interval. Find that interval, then `consume` it."""
     state = reader[0][0]
-    return min(np.int64(np.uint64(state.value) // np.uint64(state.range >> PROBABILITY_BITS)), TOTAL - 1)
+    return min(wide(np.uint64(state.value) // np.uint64(state.range >> PROBABILITY_BITS)), TOTAL - 1)
 
 
 @inline
@@ -110,8 +110,8 @@ def consume(reader: Stream, start: int, size: int) -> None:
 @inline
 def write_symbol(writer: Stream, cumulative: NDArray[np.uint16], symbol: int) -> None:
     """`cumulative` rises strictly from 0 to TOTAL, and has one more entry than there are symbols."""
-    start = np.int64(cumulative[symbol])
-    write_interval(writer, start, np.int64(cumulative[symbol + 1]) - start)
+    start = wide(cumulative[symbol])
+    write_interval(writer, start, wide(cumulative[symbol + 1]) - start)
 
 
 @inline
@@ -121,10 +121,10 @@ def read_symbol(reader: Stream, cumulative: NDArray[np.uint16]) -> int:
     unit = state.range >> PROBABILITY_BITS
     # A few multiplications are quicker than the division in `peek`.
     value = min(state.value, unit * TOTAL - 1)
-    symbol, start, stop = 0, 0, np.int64(cumulative[1])
+    symbol, start, stop = 0, 0, wide(cumulative[1])
     while stop * unit <= value:
         symbol += 1
-        start, stop = stop, np.int64(cumulative[np.uint64(symbol + 1)])
+        start, stop = stop, wide(cumulative[np.uint64(symbol + 1)])
     consume(reader, start, stop - start)
     return symbol
 

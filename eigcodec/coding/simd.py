@@ -207,7 +207,7 @@ def multiply_add(typing: Any, sums: Any, weights: Any, inputs: Any, count: Any, 
 
 
 def interleave(matrices: Any, width: int) -> Any:
-    """Lay (..., inputs, outputs) matrices out flat for `multiply_add`: by tile, pair of inputs, output, input."""
+    """Flatten (..., inputs, outputs) matrices for `multiply_add`: by tile, input pair, output, input."""
     *stack, inputs, outputs = matrices.shape
     tiles = matrices.reshape(-1, inputs // 2, 2, outputs // width, width)
     return tiles.transpose(0, 3, 1, 4, 2).reshape(*stack, inputs * outputs)

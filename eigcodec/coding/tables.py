@@ -12,7 +12,7 @@ from eigcodec.transform import Tables
 def checked_table(
     tables: Tables, name: str, shape: tuple[int | range, ...], low: int = -(2**15), high: int = 2**15 - 1
 ) -> NDArray[Any]:
-    """The table of that name, if its sides have those lengths (or lie in those ranges) and low <= values <= high."""
+    """The named table, if its sides have those lengths or ranges, and low <= values <= high."""
     if name not in tables:
         raise DamagedBasisError(f"the basis has no table {name!r}")
     table = tables[name]

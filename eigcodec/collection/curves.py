@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -76,7 +76,7 @@ class Curve(NamedTuple):
             return CubicSpline(knots, values, bc_type="periodic" if self.period else "not-a-knot")
         degree = self.degree
 
-        def powers(at: Floats) -> Floats:
+        def powers(at: Floats) -> Any:
             """Chebyshev's, since plain powers lose their precision at high degrees."""
             return chebyshev.chebvander(np.interp(at, knots[[0, -1]], (-1, 1)), degree)
 

@@ -18,6 +18,6 @@ def zigzag(height: int, width: int) -> NDArray[np.intp]:
     return np.lexsort((np.where(diagonal % 2, row, column), diagonal))
 
 
-def block_dct(size: int) -> NDArray[np.float64]:
+def block_dct(size: int) -> NDArray[np.floating]:
     """The (size², size²) transform of a flattened square block, in zig-zag order."""
     return np.kron(dct_matrix(size), dct_matrix(size))[zigzag(size, size)]

@@ -127,6 +127,7 @@ def spectrum(samples: Samples, centred: bool = True) -> Floats:
     """All the eigenvalues that `fit_pca` finds, without the time and memory that components take."""
     matrix, variance = _prepare(samples, centred)
     values = np.linalg.eigvalsh(matrix.gram() if matrix.height < matrix.width else matrix.covariance())[::-1]
+    values = values.astype(np.float64, copy=False)
     return values[: _kept(values, variance, None)]
 
 

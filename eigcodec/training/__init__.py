@@ -116,18 +116,18 @@ def _train(
     done = _SAMPLING_SHARE
     if yardstick and len(names) > 1:
         done += 0.2
-        name, trials = fitting.rank(names, fitting.during(rest, _SAMPLING_SHARE, done), yardstick)
+        name, trials = fitting.rank(names, rest.during(_SAMPLING_SHARE, done), yardstick)
 
     can_spare = is_general and len(sample.images) >= _FEWEST_TO_SPARE
     fingerprints = fingerprint_table({image.fingerprint for image in sample.images})
     notes = {FINGERPRINT_TABLE: fingerprints, **fitting.profile_table(sample.profile)}
     end = 0.95 if can_spare or not measure else (done + 1) / 2
-    basis = fitting.fit(name, fitting.during(rest if can_spare else everything, done, end), True, notes)
+    basis = fitting.fit(name, (rest if can_spare else everything).during(done, end), True, notes)
 
     summary = Summary(basis, sample.found, len(sample.images), sample.skipped, 0, None, None, trials)
     if yardstick and measure:
         try:
-            stranger = basis if can_spare else fitting.fit(name, fitting.during(rest, end, 1))
+            stranger = basis if can_spare else fitting.fit(name, rest.during(end, 1))
             comparison = yardstick.compare(stranger)
         except (OptionError, UnsupportedImageError):
             pass  # The options or the transform need every image, so there is no gain to state.

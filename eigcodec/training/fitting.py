@@ -48,8 +48,8 @@ def train_pixels(
     name = names[0]
     if len(names) > 1 and (held := choose_held_out(groups, seed)):
         yardstick = Yardstick([images[index] for index in sorted(held)])
-        name, _ = rank(names, during(without(training, held), 0, 0.2), yardstick)
-        training = during(training, 0.2, 1)
+        name, _ = rank(names, without(training, held).during(0, 0.2), yardstick)
+        training = training.during(0.2, 1)
     return fit(name, training, lossless, profile_table(profile))
 
 
@@ -79,23 +79,16 @@ def without(training: Training, held: Collection[int]) -> Training:
     return dataclasses.replace(training, images=images, groups=groups)
 
 
-def during(training: Training, start: float, end: float) -> Training:
-    """The same training, reporting its progress as this part of the whole."""
-    return dataclasses.replace(
-        training, progress=lambda done: training.progress(start + (end - start) * done)
-    )
-
-
 def profile_table(profile: bytes | None) -> Tables:
     return {} if profile is None else {PROFILE_TABLE: np.frombuffer(profile, np.uint8)}
 
 
 def fit(name: str, training: Training, lossless: bool = False, extra_tables: Tables | None = None) -> Basis:
-    tables = dict(load_transform(name).train(during(training, 0, 0.9 if lossless else 1)))
+    tables = dict(load_transform(name).train(training.during(0, 0.9 if lossless else 1)))
     if lossless:
         from eigcodec.coding import lossless as lossless_coding
 
-        tables |= lossless_coding.train(during(training, 0.9, 1))
+        tables |= lossless_coding.train(training.during(0.9, 1))
     training.progress(1)
     return Basis(name, tables | dict(extra_tables or {}), builtin_basis().digest)
 
@@ -104,7 +97,7 @@ def rank(names: Sequence[str], training: Training, yardstick: Yardstick) -> tupl
     """The best transform in a short trial, and the size that each reached against the built-in basis."""
     ratios, layered = {}, {}
     for place, name in enumerate(names):
-        part = during(training, place / len(names), (place + 1) / len(names))
+        part = training.during(place / len(names), (place + 1) / len(names))
         basis = fit(name, dataclasses.replace(part, trial=True))
         ratios[name] = yardstick.compare(basis).ratio
         layered[name] = any(basis.coder.layer_count(image.shape) > 1 for image in yardstick.images)

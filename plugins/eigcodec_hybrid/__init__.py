@@ -1,4 +1,4 @@
-"""The `hybrid` transform: a guide picture from whole-image PCA or from exemplars, and blocks predicted from it."""
+"""The `hybrid` transform: blocks predicted from a guide, which comes from PCA or exemplars."""
 
 from collections.abc import Mapping
 

@@ -12,7 +12,6 @@ from eigcodec.coding.learning.learner import Learner
 from eigcodec.coding.learning.plain import chroma_learners, train_plain
 from eigcodec.coding.learning.rounds import (
     Lesson,
-    during,
     random_step,
     random_view,
     run_rounds,
@@ -84,6 +83,9 @@ class _Aligned:
             for number in _spread(range(len(self.images)), 64)
         ]
         self.guide_tables = fit(self.images) | limit_misfit(1.25 * max(misfits))
+        if len(self.images) < max(_FEWEST_IMAGES, count * _IMAGES_PER_COMPONENT):
+            # Only an option leads here. This name has the basis handled as one that holds its images.
+            self.guide_tables["exemplars"] = np.array([len(self.images)], np.int32)
 
     def guide_for(self, number: int) -> Eigenguide:
         return self._folds[self.groups[number] % _FOLDS]
@@ -103,7 +105,7 @@ def train_hybrid(training: Training) -> Tables:
 
     trial = replace(training, trial=True, progress=lambda fraction: None)
     plain, guided = train_plain(trial), _train_guided(trial, aligned, {}, None)
-    rest = during(training, 0.2, 1)
+    rest = training.during(0.2, 1)
     if _guide_saving(training, aligned, plain, guided) < _CLEAR_WIN:
         return plain if training.trial else train_plain(rest)
     return aligned.guide_tables | (guided if training.trial else _train_guided(rest, aligned, {}, None))
@@ -129,11 +131,11 @@ def _train_with_exemplars(training: Training, aligned: _Aligned) -> Tables:
         raise OptionError(
             f"exemplars have at most {MAX_PIXELS:,} pixels, and these images have {height * width:,}"
         )
-    tables = train_plain(during(training, 0, 0.45))
+    tables = train_plain(training.during(0, 0.45))
     coder = PictureCoder(models_of(ChainMap(tables, dict(training.builtin))))
     tables |= store_exemplars(aligned.images, coder)
     # The exemplars decode through the models above, so those must stay as they are.
-    guided = _train_guided(during(training, 0.5, 1), aligned, tables, Exemplars(tables, coder.decode))
+    guided = _train_guided(training.during(0.5, 1), aligned, tables, Exemplars(tables, coder.decode))
     return tables | aligned.guide_tables | guided
 
 

@@ -20,7 +20,7 @@ class MultiscaleTransform:
         from eigcodec.coding.picture_coder import models_of
         from eigcodec_multiscale.coder import MultiscaleCoder
 
-        return MultiscaleCoder(models_of(tables))
+        return MultiscaleCoder(models_of(tables), tables)
 
 
 transform = MultiscaleTransform()

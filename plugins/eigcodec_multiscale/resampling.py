@@ -32,7 +32,7 @@ def doubled(plane: Plane, height: int, width: int) -> Plane:
 def _weighted(a: int, b: int, c: int, d: int, e: int, f: int) -> int:
     """From the farthest sample before the point to the farthest after it."""
     weighted = _TAPS[0] * a + _TAPS[1] * b + _TAPS[2] * c + _TAPS[3] * d + _TAPS[4] * e + _TAPS[5] * f
-    return min(max(np.int32(weighted + 128) >> 8, 0), WHITE)
+    return min(max(weighted + 128 >> 8, 0), WHITE)
 
 
 @kernel

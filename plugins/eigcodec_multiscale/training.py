@@ -6,11 +6,16 @@ from eigcodec.coding.learning.learner import Learner
 from eigcodec.coding.learning.plain import chroma_learners, plain_lesson
 from eigcodec.coding.learning.rounds import run_rounds, sample_count, schedule_for, size_for
 from eigcodec.transform import Tables, Training
-from eigcodec_multiscale.coder import MAX_HALVINGS, MultiscaleCoder, halvings_of, model_name
+from eigcodec_multiscale.coder import MAX_HALVINGS, OFFSETS_TABLE, MultiscaleCoder, halvings_of, model_name
 
 # Shares of the classes, from the finest scale, and for the coarsest picture.
-_SCALE_SHARES = (0.35, 0.15, 0.05)
-_BASE_SHARE = 0.15
+_SCALE_SHARES = (0.7, 0.08, 0.05)
+_BASE_SHARE = 0.12
+
+# How much coarser the steps are at 1/2, 1/4 and 1/8 size. A finer scale recovers only about half of what
+# a preview costs, and the half-size one costs most. With offsets of -24, -48 and -72 the previews are as
+# good as the whole, and files are a quarter larger than `block`'s.
+_STEP_OFFSETS = (48, 18, 6)
 
 
 def train_multiscale(training: Training) -> Tables:
@@ -23,10 +28,11 @@ def train_multiscale(training: Training) -> Tables:
     for halvings in range(MAX_HALVINGS):
         size = size_for(training, _SCALE_SHARES[halvings])
         learners[model_name(halvings)] = Learner(training.builtin, "guided", size, rng)
-    return run_rounds(
+    offsets = {OFFSETS_TABLE: np.array(_STEP_OFFSETS, np.int16)}
+    return offsets | run_rounds(
         learners,
         training.builtin,
-        lambda models: plain_lesson(training.images, MultiscaleCoder(models)),
+        lambda models: plain_lesson(training.images, MultiscaleCoder(models, offsets)),
         schedule_for(training),
         sample_count(training.images),
         rng,

@@ -22,7 +22,7 @@ from eigcodec.coding.blocks.layout import (
     Model,
 )
 from eigcodec.coding.blocks.syntax import odds_of
-from eigcodec.coding.jit import inline, routine
+from eigcodec.coding.jit import inline, routine, wide
 from eigcodec.coding.network import FRACTION_BITS, ONE, apply_linear
 from eigcodec.coding.planes import MARGIN, MIDDLE, UNIT, WHITE
 from eigcodec.coding.rangecoder import PROBABILITY_BITS, TOTAL
@@ -126,7 +126,7 @@ def paint(canvas: Canvas, block: Any, scratch: Any) -> None:
     corner = (block.y + MARGIN) * stride + block.x + MARGIN
     mean, gain, guide_mean = block.mean, block.gain, block.guide_mean
     if block.level:
-        expand(block.cells, np.int64(block.level), scratch)
+        expand(block.cells, wide(block.level), scratch)
     for y in range(size):
         for x in range(0, size, LANES):
             at = corner + y * stride + x

@@ -25,7 +25,7 @@ from eigcodec.coding.blocks.layout import (
     Model,
 )
 from eigcodec.coding.blocks.syntax import odds_of
-from eigcodec.coding.jit import inline, routine
+from eigcodec.coding.jit import inline, routine, wide
 from eigcodec.coding.network import FRACTION_BITS, ONE, apply_hidden, log_ratio, normalise
 from eigcodec.coding.planes import MARGIN, MIDDLE, Plane
 from eigcodec.coding.simd import LANES, load, log2, multiply_add, splat, store, total
@@ -69,7 +69,7 @@ def _gather_border(plane: Plane, block: Any, above: int, beside: int, border: ND
     A border sample of a large block averages 2 or 4 along the edge. Only the first `above` in each row
     and `beside` in each column have been decoded: the last of them stands in for the rest.
     """
-    level, top, left = np.int64(block.level), block.y + MARGIN, block.x + MARGIN
+    level, top, left = wide(block.level), block.y + MARGIN, block.x + MARGIN
     scale = 1 << level
     for depth in range(2):
         row, column = top - 1 - depth * scale, np.uint64(left - 1 - depth * scale)
@@ -183,9 +183,7 @@ def describe(model: Model, canvas: Canvas, block: Any, scratch: Any) -> None:
 def _describe_guide(canvas: Canvas, block: Any, scratch: Any) -> None:
     features, step_size = block.features, canvas.step_size
     top, left = block.y + MARGIN, block.x + MARGIN
-    reduce(
-        canvas.guide, top, left, np.int64(block.level), np.int64(block.guide_mean), block.guide_cells, scratch
-    )
+    reduce(canvas.guide, top, left, wide(block.level), wide(block.guide_mean), block.guide_cells, scratch)
     for lane in range(0, CELLS, LANES):
         store(features, PLAIN_FEATURES + lane, load(block.guide_cells, lane))
     own, guides, differences = splat(0), splat(0), splat(0)

@@ -19,7 +19,7 @@ from eigcodec.coding.blocks.costs import (
 )
 from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, MAX_CLASSES, SCRATCH, SIDE, Canvas, Model
 from eigcodec.coding.blocks.trellis import TRELLIS, choose_levels
-from eigcodec.coding.jit import inline, routine
+from eigcodec.coding.jit import inline, routine, wide
 from eigcodec.coding.network import FRACTION_BITS, ONE
 from eigcodec.coding.planes import MARGIN, UNIT, WHITE, Plane
 from eigcodec.coding.rangecoder import PROBABILITY_BITS
@@ -62,8 +62,8 @@ _HOPELESS = int(5 * BIT_COST * ESTIMATE_UNIT)
 @routine
 def aim(model: Model, canvas: Canvas, source: Plane, block: Any, search: Any) -> bool:
     """Set the bounds of the block's cells. Return whether any of them has slack."""
-    top, left, level = block.y + MARGIN, block.x + MARGIN, np.int64(block.level)
-    reduce(source, top, left, level, np.int64(block.mean), search.low, search.scratch)
+    top, left, level = block.y + MARGIN, block.x + MARGIN, wide(block.level)
+    reduce(source, top, left, level, wide(block.mean), search.low, search.scratch)
     for lane in range(0, CELLS, LANES):
         store(search.high, lane, load(search.low, lane))
     if level:
@@ -87,7 +87,7 @@ def _measure_detail(model: Model, canvas: Canvas, source: Plane, block: Any, sea
     corner = (block.y + MARGIN) * stride + block.x + MARGIN
     for index in range(1 + guided):
         plane, mean = (canvas.guide, block.guide_mean) if index else (source, block.mean)
-        expand(block.guide_cells if index else search.low, np.int64(block.level), search.scratch)
+        expand(block.guide_cells if index else search.low, wide(block.level), search.scratch)
         for y in range(size):
             for x in range(0, size, LANES):
                 detail = (

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.layout import BAND_OF, CELLS, NEXT_STATE
-from eigcodec.coding.jit import inline, routine
+from eigcodec.coding.jit import inline, routine, wide
 from eigcodec.coding.magnitudes import read_signed, write_signed
 from eigcodec.coding.rangecoder import TOTAL, Stream, consume, peek, read_flag, write_flag, write_interval
 from eigcodec.coding.simd import LANES, load, total
@@ -85,7 +85,7 @@ def write_block(writer: Stream, entropy: Any, block: Any) -> None:
     write_flag(writer, ZERO_SIZE[block.empty_odds], block.count == 0)
     state, activity = 0, 0
     for index in range(block.count):
-        level = np.int64(block.levels[index])
+        level = wide(block.levels[index])
         distribution = entropy.distribution[level_context(block, index, state, activity)]
         write_signed(writer, entropy.cumulative[distribution], level)
         state, activity = NEXT_STATE[state, level & 1], next_activity(activity, abs(level))

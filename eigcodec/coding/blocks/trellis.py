@@ -35,7 +35,7 @@ _CHEAPEST = 4 * BIT_COST
 def choose_levels(
     entropy: Any, symbol_costs: NDArray[np.float32], block: Any, trellis: Any
 ) -> tuple[float, float]:
-    """Set `block.levels` and `block.count` from `block.coefficients`. Return the cost, and the bits' part of it."""
+    """Set the block's levels and count from its coefficients. Return the cost, and the bits' part of it."""
     coefficients, horizon = block.coefficients, 0
     tail_error, tail_floor = 0.0, 0.0
     trellis.tail_error[CELLS] = 0

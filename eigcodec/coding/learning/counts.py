@@ -22,7 +22,7 @@ from eigcodec.coding.blocks.syntax import (
     more_context,
     next_activity,
 )
-from eigcodec.coding.jit import kernel
+from eigcodec.coding.jit import kernel, wide
 from eigcodec.coding.magnitudes import FIRST_MAGNITUDE, SYMBOLS, symbol_of
 from eigcodec.coding.rangecoder import TOTAL
 from eigcodec.coding.tables import rounded
@@ -39,7 +39,7 @@ def _count(blocks: NDArray[Any], levels: NDArray[np.float64], flags: NDArray[np.
     for number in range(len(blocks)):
         block, state, activity = blocks[number], 0, 0
         for index in range(0 if block.split else block.count):
-            magnitude = abs(np.int64(block.levels[index]))
+            magnitude = abs(wide(block.levels[index]))
             levels[level_context(block, index, state, activity)][symbol_of(magnitude)] += 1
             state, activity = NEXT_STATE[state, magnitude & 1], next_activity(activity, magnitude)
             if magnitude and index + 1 < CELLS:

@@ -79,7 +79,7 @@ class LevelLearner:
         is_dct = np.array([each.is_dct for each in self.classes])
         parents = np.lexsort((-uses, ~is_dct))[: max(most, is_dct.sum())].tolist()
         # Never shrink for want of data: a class gives way only to the offshoot of a much busier one.
-        splits = []
+        splits: list[int] = []
         for index in (index for index in busiest if index in parents):
             if len(parents) + len(splits) >= most:
                 if is_dct[parents[-1]] or uses[parents[-1]] * 12 > uses[index]:

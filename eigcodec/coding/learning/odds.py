@@ -1,4 +1,4 @@
-"""Fit one level's network, which gives the odds of a split, of each class and of an empty block, and the scales."""
+"""Fit one level's network: the odds of a split, of each class and of an empty block, and the scales."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ class OddsNetwork:
         rate: float,
         rng: np.random.Generator,
     ) -> None:
-        """`sizes` (blocks, bands) are mean magnitudes over their spreads; `spreads` (classes, bands) are typical ones."""
+        """By band: each block's mean magnitude over its spreads (`sizes`), and each class's mean spread."""
         from scipy.sparse import csc_array
 
         for batch in batches(len(sizes), rng):

@@ -1,6 +1,7 @@
 """Grow the built-in basis's models from nothing, on ordinary photos."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ _LUMA = Size((112, 40, 10), all_passes=True)
 _CHROMA = Size((12, 12, 8), all_passes=True)
 _GUIDED = Size((28, 12, 6), all_passes=True)
 _WORK = 80_000
+_VARIATIONS = 8
+
+_Teacher = Callable[[Sequence[Image.Image], Models], Lesson]
 
 
 def train_on_photos(
@@ -33,26 +37,27 @@ def train_on_photos(
         **seed_model("chroma", [(0, 0), (0, 1)], 0, _CHROMA_WIDTHS, _CHROMA_FILTERS, 0, rng),
         **seed_model("guided", [(0, 0), (0, 1), (1, 0)], 1, _WIDTHS, _FILTERS, 1, rng),
     }
-    stages = [
-        ({"luma": _LUMA, "chroma": _CHROMA}, _photo_lesson, rounds, 0.0, 0.7),
-        ({"guided": _GUIDED}, _guided_lesson, rounds // 3, 0.7, 0.3),
-    ]
-    for sizes, lesson, count, done, share in stages:
-        tables |= run_rounds(
+
+    def train(sizes: dict[str, Size], lesson: _Teacher, count: int, start: float, end: float) -> None:
+        trained = run_rounds(
             {name: Learner(tables, name, size, rng) for name, size in sizes.items()},
             tables,
-            lambda models, lesson=lesson: lesson(images, models),  # type: ignore[misc]
+            partial(lesson, images),
             Schedule(count, _WORK),
-            8 * sample_count(photos),
+            _VARIATIONS * sample_count(photos),
             rng,
-            lambda fraction, done=done, share=share: progress(done + share * fraction),  # type: ignore[misc]
+            lambda done: progress(start + (end - start) * done),
         )
+        tables.update(trained)
+
+    train({"luma": _LUMA, "chroma": _CHROMA}, _photo_lesson, rounds, 0, 0.7)
+    train({"guided": _GUIDED}, _guided_lesson, rounds // 3, 0.7, 1)
     return tables
 
 
 def _random_crop(images: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
     """Of any size and orientation, and now and then reduced, as thumbnails are."""
-    image = images[rng.integers(len(images))]
+    image = images[int(rng.integers(len(images)))]
     width, height = rng.integers(24, 100, 2) if rng.random() < 0.4 else rng.integers(128, 320, 2)
     scale = min(1 if rng.random() < 0.7 else rng.uniform(0.6, 3), image.width / width, image.height / height)
     left, top = (
@@ -60,7 +65,7 @@ def _random_crop(images: Sequence[Image.Image], rng: np.random.Generator) -> Ima
     )
     box = (left, top, min(left + scale * width, image.width), min(top + scale * height, image.height))
     crop = image.resize((int(width), int(height)), Image.Resampling.LANCZOS, box)
-    turn = rng.integers(len(Image.Transpose) + 1)
+    turn = int(rng.integers(len(Image.Transpose) + 1))
     return crop.transpose(Image.Transpose(turn)) if turn < len(Image.Transpose) else crop
 
 

@@ -31,7 +31,7 @@ def chroma_learners(training: Training, rng: np.random.Generator) -> dict[str, L
 
 def plain_lesson(images: Sequence[Pixels], coder: Coder) -> Lesson:
     def lesson(rng: np.random.Generator, varied: bool) -> int:
-        image = images[rng.integers(len(images))]
+        image = images[int(rng.integers(len(images)))]
         example = random_view(image.shape, varied, rng)(image)
         coder.encode(example, random_step(rng), "default")
         return example.size

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,11 +53,6 @@ def size_for(training: Training, share: float = 1.0) -> Size:
     return Size((small, medium, large), all_passes=training.effort == "max" and not training.trial)
 
 
-def during(training: Training, start: float, stop: float) -> Training:
-    """The same training, whose progress is this part of the whole."""
-    return replace(training, progress=lambda fraction: training.progress(start + (stop - start) * fraction))
-
-
 def sample_count(images: Sequence[Pixels]) -> int:
     return sum(image.size for image in images)
 
@@ -89,7 +83,7 @@ def run_rounds(
 
 
 def _phase(index: int, rounds: int) -> Phase:
-    """Classes first move quickly, then average over many rounds. In the last they rest, and the odds catch up."""
+    """Classes move quickly, then average over many rounds. In the last they rest, and the odds catch up."""
     left = rounds - index
     regroups = index == 0 or left > _SETTLING * rounds
     memory = 0.5 if regroups else max(0.9, 1 - 3 / rounds)
