@@ -55,26 +55,26 @@ def read_integers(reader: Stream, spreads: NDArray[Any]) -> NDArray[np.int64]:
 
 
 @inline
-def _cumulative(spread: int) -> NDArray[np.uint16]:
+def _table(spread: int) -> int:
     half_octaves = log2(min(max(spread, 1), 1 << 23)) >> 7
     index = half_octaves - _SPREADS_PER_OCTAVE * _SMALLEST_SPREAD_LOG2
-    return _CUMULATIVE[min(max(index, 0), _DISTRIBUTIONS - 1)]
+    return min(max(index, 0), _DISTRIBUTIONS - 1)
 
 
 @routine
 def write_integer(writer: Stream, value: int, spread: int) -> None:
-    write_signed(writer, _cumulative(spread), value)
+    write_signed(writer, _CUMULATIVE[_table(spread)], value)
 
 
 @routine
 def read_integer(reader: Stream, spread: int) -> int:
-    return read_signed(reader, _cumulative(spread))
+    return read_signed(reader, _CUMULATIVE[_table(spread)])
 
 
 @routine
 def integer_cost(value: int, spread: int) -> int:
     """In 256ths of a bit, without the sign and raw bits, which no spread changes."""
-    cumulative, symbol = _cumulative(spread), symbol_of(abs(value))
+    cumulative, symbol = _CUMULATIVE[_table(spread)], symbol_of(abs(value))
     return log2(TOTAL) - log2(wide(cumulative[symbol + 1]) - wide(cumulative[symbol]))
 
 

@@ -137,13 +137,17 @@ def cost_in_bits(encoded: Encoded, source: Pixels, step: int) -> float:
 def class_atoms(coder: PlaneCoder, title: str) -> list[Atoms]:
     """A model's 8x8 classes. Their variances have a mean of 1, since scale comes from the context."""
     classes = coder.model.classes[: coder.model.levels["classes"][0]]
+    atoms = classes["atoms"].reshape(-1, CELLS, CELLS).astype(np.float64)
+    atoms /= np.linalg.norm(atoms, axis=2, keepdims=True).clip(1)
+    variances = 4.0 ** (classes["spreads"] / ONE)
+    # The DCT's atoms are stored in zig-zag order, which is not quite that of their strength.
     return [
         Atoms(
             f"{title} class {index}",
-            each["atoms"].reshape(CELLS, SIDE, SIDE, 1) / ONE,
-            4.0 ** (each["spreads"] / ONE),
+            atoms[index, order].reshape(CELLS, SIDE, SIDE, 1),
+            variances[index, order],
         )
-        for index, each in enumerate(classes)
+        for index, order in enumerate(np.argsort(-variances, kind="stable"))
     ]
 
 

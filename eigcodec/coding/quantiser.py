@@ -6,7 +6,7 @@ STEP_SIZE_BITS = 8
 DEFAULT_QUALITY = 60
 
 _STEP_AT_QUALITY_0 = 192
-_STEP_AT_QUALITY_100 = 58
+_STEP_AT_QUALITY_100 = 46
 
 # No value is near enough to a half for a maths library to round it another way.
 _OCTAVE = [round(128 * 2 ** (index / STEPS_PER_OCTAVE)) for index in range(STEPS_PER_OCTAVE)]

@@ -52,8 +52,9 @@ def test_decoding_gives_the_encoders_own_picture(coder, pixels, step, effort, co
         encoded = coder.encode(pixels, step, effort)
         decoded = coder.decode(encoded.layers, pixels.shape, step)
     assert (decoded == encoded.pixels).all()
-    # Whatever the content, the error is bounded by the step.
-    assert np.sqrt(np.mean((decoded - pixels.astype(float)) ** 2)) < 0.7 + 0.5 * 2 ** (step / 24)
+    # Whatever the content, the error is under a step. A few pixels may not be worth the bits of a block.
+    steps = 1 + 3 / np.sqrt(pixels[..., 0].size)
+    assert np.sqrt(np.mean((decoded - pixels.astype(float)) ** 2)) < 0.7 + steps * 0.5 * 2 ** (step / 24)
 
 
 def test_finer_steps_give_more_bytes_and_less_error(coder):

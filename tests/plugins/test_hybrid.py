@@ -83,13 +83,13 @@ def test_a_training_face_comes_out_of_the_guide_little_better_than_a_new_one():
     assert known < min(new + 2.5, 23)
 
 
-def test_no_classes_is_the_plain_dct_in_a_small_basis(frames):
-    basis = eigcodec.train(frames, "hybrid", effort="fast", classes=0)
+def test_no_classes_is_the_plain_dct_in_a_small_basis():
+    basis = eigcodec.train([frame(seed) for seed in range(48)], "hybrid", effort="fast", classes=0)
     assert len(basis.to_bytes()) < 150_000
     guide, *classes = basis.coder.atoms()
     assert guide.mean is not None
     assert classes
-    assert all(np.abs(each.images.reshape(64, 64) - block_dct(8)).max() < 0.02 for each in classes)
+    assert all((each.images.reshape(64, 64) @ block_dct(8).T).max(1).min() > 0.99 for each in classes)
 
 
 def test_exemplars_guide_images_that_resemble_one_of_them():

@@ -7,7 +7,9 @@ from eigcodec_multiscale.resampling import doubled, halved
 from tests.pictures import psnr, scene
 
 
-@pytest.mark.parametrize(("side", "layers"), [(1, 1), (31, 1), (32, 2), (64, 3), (255, 3), (256, 4), (4000, 4)])
+@pytest.mark.parametrize(
+    ("side", "layers"), [(1, 1), (31, 1), (32, 2), (64, 3), (255, 3), (256, 4), (4000, 4)]
+)
 def test_larger_images_have_more_layers(small_basis, side, layers):
     assert small_basis("multiscale").coder.layer_count((side, 5000, 1)) == layers
 

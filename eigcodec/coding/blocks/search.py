@@ -42,6 +42,7 @@ SEARCH = np.dtype(
         # Any value from `low` to `high` is right for a cell: it may be clipped, or lie outside the picture.
         ("low", np.int16, CELLS),
         ("high", np.int16, CELLS),
+        ("source", np.int16, CELLS),
         ("guide_part", np.int16, CELLS),
         ("residual", np.int16, CELLS),
         ("best_levels", np.int16, CELLS),
@@ -53,7 +54,9 @@ SEARCH = np.dtype(
     align=True,
 )
 
-_REFILLS = 2
+# A block with slack is quantised from two starts, its prediction and its source, and each time aimed again
+# at the allowed cells nearest to the result.
+_TRIES_FROM_A_START = 2
 _MAX_KEY = 2**23 - 1
 # A class whose estimate is this much above the best one's is not worth quantising.
 _HOPELESS = int(5 * BIT_COST * ESTIMATE_UNIT)
@@ -66,6 +69,7 @@ def aim(model: Model, canvas: Canvas, source: Plane, block: Any, search: Any) ->
     reduce(source, top, left, level, wide(block.mean), search.low, search.scratch)
     for lane in range(0, CELLS, LANES):
         store(search.high, lane, load(search.low, lane))
+        store(search.source, lane, load(search.low, lane))
     if level:
         _measure_detail(model, canvas, source, block, search)
         return False
@@ -227,7 +231,10 @@ def choose_class(model: Model, costs: Costs, block: Any, slack: bool, breadth: B
         if key == 0 or first_key - key >> 8 > _HOPELESS:
             break
         _try_class(model, block, key & 255, search)
-        for _ in range(1 + slack * _REFILLS):
+        for attempt in range(2 * _TRIES_FROM_A_START if slack else 1):
+            if attempt == _TRIES_FROM_A_START:
+                for lane in range(0, CELLS, LANES):
+                    store(block.cells, lane, load(search.source, lane) - load(search.guide_part, lane))
             _set_coefficients(model, costs, block, search)
             cost, bits_cost = choose_levels(model.entropy[0], costs.symbols, block, search.trellis)
             if slack:
