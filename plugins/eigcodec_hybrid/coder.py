@@ -46,7 +46,8 @@ class HybridCoder(PictureCoder):
             return super().encode(pixels, step, effort)
         fits = self._eigenguide is not None and self._eigenguide.suits(pixels)
         kinds = [Kind.EXEMPLARS] if self._exemplars else []
-        kinds += [Kind.COMPONENTS] if fits else []
+        kinds += [Kind.COMPONENTS] if self._eigenguide else []
+        # A guide that fits badly may still have the background right, so only a trial can rule it out.
         kinds += [Kind.NO_GUIDE] if not fits or self._exemplars or effort == "max" else []
         attempts = [self._encode_as(kind, pixels, step, effort) for kind in kinds]
         return (

@@ -44,6 +44,7 @@ _PCA_SAMPLES = 1 << 25
 _PCA_IMAGES = 1000
 _JUDGED_SAMPLES = 400_000
 _JUDGED_STEPS = (130, 155)
+_WRONG_GUIDES = 0.15
 _GUIDED_SHARE = 0.55
 # In a short trial the guide must save this much, to be sure of not losing after full training.
 _CLEAR_WIN = 0.02
@@ -61,6 +62,8 @@ class _Aligned:
         self.groups = np.unique([training.groups[number] for number in numbers], return_inverse=True)[1]
         if self.groups.max() + 1 < _FOLDS:
             self.groups = np.arange(len(numbers)) * 2 * _FOLDS // len(numbers)
+        # Neighbouring groups share a fold, so that a guide must cope with a collection that drifts.
+        self._fold_of = self.groups * _FOLDS // (self.groups.max() + 1)
         self.guide_tables: dict[str, NDArray[Any]] = {}
         self._folds: list[Eigenguide] = []
 
@@ -74,9 +77,7 @@ class _Aligned:
             return fit_eigenguide(_spread(images, most), count, seed)
 
         for fold in range(_FOLDS):
-            others = [
-                image for image, group in zip(self.images, self.groups, strict=True) if group % _FOLDS != fold
-            ]
+            others = [self.images[number] for number in np.flatnonzero(self._fold_of != fold).tolist()]
             self._folds.append(Eigenguide(fit(others)))
         misfits = [
             self.guide_for(number).misfit(self.images[number])
@@ -88,7 +89,7 @@ class _Aligned:
             self.guide_tables["exemplars"] = np.array([len(self.images)], np.int32)
 
     def guide_for(self, number: int) -> Eigenguide:
-        return self._folds[self.groups[number] % _FOLDS]
+        return self._folds[self._fold_of[number]]
 
 
 def train_hybrid(training: Training) -> Tables:
@@ -171,7 +172,9 @@ def _guided_lesson(aligned: _Aligned, exemplars: Exemplars | None, models: Model
             ]
             coder.encode_from(references, example, step, "default")
         else:
-            guide = view(aligned.guide_for(number).picture(image, step))
+            # Now and then it is another image's guide, so that the model does well where a guide is wrong.
+            other = int(rng.integers(len(aligned.images))) if rng.random() < _WRONG_GUIDES else number
+            guide = view(aligned.guide_for(number).picture(aligned.images[other], step))
             coder.write(writer_for(example), example, step, "default", picture_guides(guide))
         return example.size
 

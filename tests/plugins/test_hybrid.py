@@ -55,8 +55,16 @@ def test_a_guide_pays_on_a_fixed_scene(guided):
 def test_other_images_are_coded_as_well_as_without_a_guide(guided, size):
     pixels = scene(*size)[..., None]
     ours, plain = load(guided).encode(pixels, 110, "default"), load({}).encode(pixels, 110, "default")
-    assert (ours.pixels == plain.pixels).all()
-    assert len(ours.layers[0]) <= len(plain.layers[0]) + 1
+    assert cost_in_bits(ours, pixels, 110) <= cost_in_bits(plain, pixels, 110) + 8
+    assert psnr(ours.pixels, pixels) > psnr(plain.pixels, pixels) - 0.5
+
+
+def test_a_guide_still_serves_the_background_when_something_new_covers_the_rest(guided):
+    pixels = frame(99)
+    pixels[:, :24] = 250
+    ours, plain = load(guided).encode(pixels, 130, "default"), load({}).encode(pixels, 130, "default")
+    assert not Eigenguide(guided).suits(pixels)
+    assert len(ours.layers[0]) < 0.8 * len(plain.layers[0])
 
 
 def test_where_a_guide_does_not_pay_it_is_block():
