@@ -5,6 +5,7 @@ Each module follows the page of the same name. None uses eigcodec, and none limi
 
 from .conventions import InvalidError
 from .eig import decode
+from .eiga import Archive
 from .eigb import Basis, read_basis
 
-__all__ = ["Basis", "InvalidError", "decode", "read_basis"]
+__all__ = ["Archive", "Basis", "InvalidError", "decode", "read_basis"]

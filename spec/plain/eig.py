@@ -62,8 +62,8 @@ def read_file(data: bytes, bases: Sequence[Basis]) -> File:
     require(file.take(2) == MAGIC, "not an .eig file")
     basis_id = file.take(3)
     description = read_description(file)
-    embedded = [read_basis(description.records[BASIS])] if BASIS in description.records else []
-    candidates = [basis for basis in [*embedded, *bases] if basis.digest.startswith(basis_id)]
+    offered = [read_basis(description.records[BASIS])] if BASIS in description.records else bases
+    candidates = [basis for basis in offered if basis.digest.startswith(basis_id)]
     read_form = read_large_form if description.large else read_small_form
     basis, streams = read_form(file, description, candidates)
     return File(description, with_parent(basis, bases), streams)
@@ -126,8 +126,8 @@ def check_colours(records: dict[int, bytes], mode: str) -> None:
     if TRANSPARENCY in records and mode == "P":
         require(len(read_blob(records[TRANSPARENCY])) <= 256, "the transparency is invalid")
     elif TRANSPARENCY in records:
-        size = {"1": 2, "L": 2, "RGB": 6, "I;16": 2}.get(mode, -1)
-        require(len(records[TRANSPARENCY]) == size, "the transparency is invalid")
+        require(mode in ("1", "L", "RGB", "I;16"), "this mode has no transparent colour")
+        require(len(records[TRANSPARENCY]) >= (6 if mode == "RGB" else 2), "the transparency is invalid")
 
 
 # Tiles and streams
@@ -204,13 +204,15 @@ def decode_image(
     for plane in planes_of(image):
         own = [stream for stream, owner in zip(streams, order, strict=True) if owner == plane]
         target = samples[plane.rows, plane.columns, plane.channels]
+        if target.shape[0] * target.shape[1] > 1 << 22 and plane.channels.start == 0 and not references:
+            require(image.layers and transforms.keeps_whole(basis, target.shape), "a tile is too large")
         if plane.is_alpha:
             target[:] = lossless.decode(own[0], basis, target.shape, 8, 0)
         elif not image.layers:
             target[:] = lossless.decode(own[0], basis, target.shape, image.bits, image.level)
         else:
             count = transforms.count_layers(basis, target.shape)
-            require(count <= image.layers and not any(own[count:]), "a plane has the wrong layers")
+            require(count <= image.layers, "a plane lacks layers")
             p = transforms.decode(own[:count], basis, target.shape, image.level, references)
             target[:] = 255 - p if image.mode == "CMYK" else (p * ((1 << image.bits) - 1) + 127) // 255
     samples = samples.astype({"1": "bool", "I;16": "uint16"}.get(image.mode, "uint8"))

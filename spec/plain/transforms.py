@@ -21,6 +21,10 @@ def count_layers(basis: Basis, shape: Shape) -> int:
     return halvings(shape) + 1 if basis.transform == "multiscale" else 1
 
 
+def keeps_whole(basis: Basis, shape: Shape) -> bool:
+    return basis.transform == "global" or (basis.transform == "hybrid" and shape == guide_shape(basis))
+
+
 def decode(layers: list[bytes], basis: Basis, shape: Shape, step: int, references: Sequence[Array]) -> Array:
     require(not references or basis.transform in ("block", "hybrid"), "the transform takes no references")
     if basis.transform == "global":
@@ -127,7 +131,7 @@ def shifted(R: Array, shifts: dict[tuple[int, int], tuple[int, int]]) -> Array:
 
 
 def guide_shape(basis: Basis) -> Shape | None:
-    shapes = set()
+    shapes: set[Shape] = set()
     if "guide/coarseness" in basis.tables:
         shapes.add(global_.Components(basis, "guide/").shape)
     if "exemplars/form" in basis.tables:
