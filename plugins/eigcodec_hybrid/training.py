@@ -46,8 +46,8 @@ _JUDGED_SAMPLES = 400_000
 _JUDGED_STEPS = (130, 155)
 _WRONG_GUIDES = 0.15
 _GUIDED_SHARE = 0.55
-# In a short trial the guide must save this much, to be sure of not losing after full training.
-_CLEAR_WIN = 0.02
+# A short trial on known subjects flatters the guide by some points, and a guide slows decoding.
+_CLEAR_WIN = 0.15
 
 
 class _Aligned:
