@@ -90,11 +90,7 @@ class EigImageFile(ImageFile.ImageFile):
 
     def _decode(self) -> None:
         file, header, mode = self._rewound(), self._header, self._mode
-        # Bytes are the shorter path. One byte more than a small file may have shows that it is too long.
-        source = (
-            file if header.large_index else file.read(_module("eigcodec.format.eig").SMALL_FILE_BYTES + 1)
-        )
-        picture = _module("eigcodec.codec").decode_picture(source, None, self._path, self._reduce)
+        picture = _module("eigcodec.codec").decode_opened(file, header, None, self._path, self._reduce)
         self._release(file)
         if header.profile_in_basis:
             self.info["icc_profile"] = picture.metadata.icc
@@ -164,6 +160,8 @@ def _save_all(image: Image.Image, file: IO[bytes], filename: str | bytes) -> Non
 _module = functools.cache(importlib.import_module)
 
 Image.register_open(EigImageFile.format, EigImageFile, lambda prefix: prefix.startswith(EIG_MAGIC))
+# Pillow asks its formats in turn, which takes longer than decoding a tiny image. Some have no magic number.
+Image.ID.insert(0, Image.ID.pop(Image.ID.index(EigImageFile.format)))
 Image.register_save(EigImageFile.format, _save)
 Image.register_save_all(EigImageFile.format, _save_all)
 Image.register_extension(EigImageFile.format, ".eig")

@@ -168,3 +168,16 @@ def test_thumbnail_of_a_file_with_one_layer():
     image = reopened(image_in("RGB"))
     image.thumbnail((6, 6))
     assert np.asarray(image).shape == (5, 6, 3)
+
+
+def test_pillow_tries_this_format_first_even_if_it_came_last():
+    program = "from PIL import Image; Image.init(); import eigcodec; assert Image.ID.index('EIG') == 0"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_small_file_that_is_rewritten_after_opening_is_read_by_its_new_header():
+    file = saved(image_in("L"), quality=20)
+    image, finer = Image.open(file), saved(image_in("L"), quality=80).getvalue()
+    file.seek(0)
+    file.write(finer)
+    assert np.array_equal(image, eigcodec.decode(finer))

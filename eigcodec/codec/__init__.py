@@ -17,14 +17,14 @@ from eigcodec.errors import EigError, OptionError
 from eigcodec.files import StrPath
 from eigcodec.format import store
 from eigcodec.format.basis import Basis, as_basis
-from eigcodec.format.eig import build_file
+from eigcodec.format.eig import Header, build_file
 from eigcodec.format.naming import named
 from eigcodec.format.reader import choose_basis, open_reader
 from eigcodec.images.picture import Picture
 from eigcodec.images.reading import ImageSource, read_picture
 from eigcodec.transform import Effort
 
-__all__ = ["Rate", "decode", "decode_picture", "encode", "encode_picture"]
+__all__ = ["Rate", "decode", "decode_opened", "decode_picture", "encode", "encode_picture"]
 
 EigSource: TypeAlias = "bytes | bytearray | memoryview | StrPath | IO[bytes]"
 
@@ -116,8 +116,22 @@ def decode_picture(
                 return decode_picture(file, basis, near or source, reduce, region, partial, threads)
         source, near = _readable(source), near or _path_of(source)
     passed = None if basis is None else as_basis(basis)
+    return decode_opened(source, None, passed, near, reduce, region, partial, threads)
+
+
+def decode_opened(
+    source: bytes | IO[bytes],
+    header: Header | None,
+    passed: Basis | None,
+    near: StrPath | None,
+    reduce: int,
+    region: Sequence[int] | None = None,
+    partial: bool = False,
+    threads: int | None = None,
+) -> Picture:
+    """`decode_picture` for bytes or a file that can seek. `header` is its own, if that has been read."""
     try:
-        reader = open_reader(source, partial)
+        reader = open_reader(source, partial, header)
         header = reader.header
         layout, metadata = header.layout, header.metadata
         found = choose_basis(reader, passed, near)

@@ -105,16 +105,17 @@ class LargeReader:
 Reader = SmallReader | LargeReader
 
 
-def open_reader(source: bytes | IO[bytes], partial: bool = False) -> Reader:
-    """`partial` admits a file whose end is missing."""
-    header = eig.read_header(source)
+def open_reader(source: bytes | IO[bytes], partial: bool = False, header: eig.Header | None = None) -> Reader:
+    """`partial` admits a file whose end is missing. `header` spares parsing a large file's a second time."""
+    # A small file's checksum covers the header that it has now, and it may have been rewritten.
+    if header is None or header.large_index is None:
+        header = eig.read_header(source)
     if header.large_index is not None:
-        return LargeReader(
-            header, header.large_index, io.BytesIO(source) if isinstance(source, bytes) else source, partial
-        )
-    return SmallReader(
-        header, source if isinstance(source, bytes) else source.read(eig.SMALL_FILE_BYTES + 1), partial
-    )
+        file = io.BytesIO(source) if isinstance(source, bytes) else source
+        return LargeReader(header, header.large_index, file, partial)
+    # One byte more than a small file may have shows that it is too long.
+    data = source if isinstance(source, bytes) else source.read(eig.SMALL_FILE_BYTES + 1)
+    return SmallReader(header, data, partial)
 
 
 def choose_basis(reader: Reader, passed: Basis | None, near: StrPath | None) -> Basis:
