@@ -25,7 +25,9 @@ _GUIDES_MUST_SAVE = 0.04
 """A guided member takes longer to read."""
 _PROBED_GROUPS = 3
 _PROBED_SAMPLES = 2 << 20
-_MOST_PROBES = 256
+_PROBE_COUNTS = (48, 256)
+_MEMBERS_A_PROBE = 12
+"""A probe is coded some eight times, and a member about twice."""
 
 _SAMPLE_VALUES = 128 << 20
 _SAMPLE_IMAGES = 20_000
@@ -110,7 +112,8 @@ def _estimate(work: Work, basis: Basis) -> Choice:
     groups = group_bounds(samples)
     count = min(len(groups), _PROBED_GROUPS)
     groups = [groups[(2 * place + 1) * len(groups) // (2 * count)] for place in range(count)]
-    probes_a_group = math.ceil(min(_PROBED_SAMPLES / samples.mean(), _MOST_PROBES) / count)
+    affordable = np.clip(len(samples) / _MEMBERS_A_PROBE, *_PROBE_COUNTS)
+    probes_a_group = math.ceil(min(_PROBED_SAMPLES / samples.mean(), affordable) / count)
     spacings = _SPACINGS[work.effort] if _may_guide(work, basis) else ()
     tasks = ((job, spacings, probes_a_group) for job in work.jobs(groups, basis))
     probes = list(work.workers.map(probe_group, tasks))

@@ -115,6 +115,7 @@ class _Group:
         self._stop = abandoned()
         self._threads = 1
         self._alone: dict[int, tuple[Packed, Pixels | None]] = {}
+        self._attempts: dict[tuple[int, tuple[int, ...]], Packed] = {}
         self.failures: dict[int, str] = {}
         self.lossy = False
         self.loaded: dict[int, Loaded] = self.each(
@@ -177,12 +178,15 @@ class _Group:
         if not usable:
             return self.alone(position)[0]
         counts = dict.fromkeys(min(count, len(usable)) for count in _GUIDE_COUNTS[self._job.effort])
-        # An attempt without guides is not remembered here, since only anchors may become guides.
-        attempts = [
-            (None if count else self._alone.get(position)) or self._code(position, usable[:count])
-            for count in counts
-        ]
-        return min((packed for packed, _ in attempts), key=_with_reading_cost)
+        return min((self._attempt(position, usable[:count]) for count in counts), key=_with_reading_cost)
+
+    def _attempt(self, position: int, guides: tuple[int, ...]) -> Packed:
+        """Spacings often agree on an image's guides. Its pixels are not kept: only anchors may guide."""
+        if not guides and position in self._alone:
+            return self._alone[position][0]
+        if (position, guides) not in self._attempts:
+            self._attempts[position, guides] = self._code(position, guides)[0]
+        return self._attempts[position, guides]
 
     def _code(self, position: int, guides: tuple[int, ...]) -> tuple[Packed, Pixels | None]:
         job, loaded = self._job, self.loaded[position]
