@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, cast, runtime_checkable
 
 from eigcodec.errors import TransformError
 
@@ -43,6 +43,23 @@ class Coder(Protocol):
 
         Each layer left off the end halves the result's height and width, rounding up.
         """
+
+    def decode_many(
+        self,
+        streams: Sequence[Sequence[bytes]],
+        steps: Sequence[int],
+        references: Sequence[Sequence[Pixels]],
+        out: NDArray[np.uint8],
+    ) -> None:
+        """Fill (images, height, width, channels) from each image's layers, step and references, if any.
+
+        Override this to decode a whole batch without the GIL.
+        """
+        for index, (layers, step, guides) in enumerate(zip(streams, steps, references, strict=True)):
+            if guides:
+                out[index] = cast(ReferenceCoder, self).decode_from(guides, layers, step)
+            else:
+                out[index] = self.decode(layers, out[index].shape, step)
 
     def layer_count(self, shape: Shape) -> int:
         """How many layers an image has. More than one makes the transform progressive."""
