@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel, routine, wide
+from eigcodec.coding.jit import inline, kernel, routine
 from eigcodec.coding.magnitudes import (
     FIRST_MAGNITUDE,
     MAX_MAGNITUDE,
@@ -15,7 +15,7 @@ from eigcodec.coding.magnitudes import (
     symbol_of,
     write_signed,
 )
-from eigcodec.coding.rangecoder import TOTAL, Stream
+from eigcodec.coding.rangecoder import TOTAL, Stream, interval_of, peek_symbol
 from eigcodec.coding.simd import log2
 
 SPREAD_BITS = 8
@@ -63,19 +63,21 @@ def _table(spread: int) -> int:
 
 @routine
 def write_integer(writer: Stream, value: int, spread: int) -> None:
-    write_signed(writer, _CUMULATIVE[_table(spread)], value)
+    write_signed(writer, _CUMULATIVE[_table(spread)], symbol_of(abs(value)), value)
 
 
 @routine
 def read_integer(reader: Stream, spread: int) -> int:
-    return read_signed(reader, _CUMULATIVE[_table(spread)])
+    cumulative = _CUMULATIVE[_table(spread)]
+    symbol = peek_symbol(reader, cumulative)
+    magnitude, sign = read_signed(reader, cumulative, symbol, symbol)
+    return magnitude * sign
 
 
 @routine
 def integer_cost(value: int, spread: int) -> int:
     """In 256ths of a bit, without the sign and raw bits, which no spread changes."""
-    cumulative, symbol = _CUMULATIVE[_table(spread)], symbol_of(abs(value))
-    return log2(TOTAL) - log2(wide(cumulative[symbol + 1]) - wide(cumulative[symbol]))
+    return log2(TOTAL) - log2(interval_of(_CUMULATIVE[_table(spread)], symbol_of(abs(value)))[1])
 
 
 @kernel

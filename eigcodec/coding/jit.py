@@ -51,7 +51,12 @@ def inline(function: Function) -> Function:
     return cast(Function, _compile(function, forceinline=True, **_NO_WRAPPERS))
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def unfolded(function: Function) -> Function:
+    """Like `inline`, for a large function with one caller. It is not compiled by itself, which saves time."""
+    return cast(Function, _compile(function, inline="always", **_NO_WRAPPERS))
+
+
+def _compile(function: Callable[..., Any], **options: bool | str) -> Any:
     sources_digest(function.__module__)
     if function.__closure__:
         # The functions that one factory makes need names of their own, in the cache and for the linker.
@@ -69,3 +74,9 @@ def _identity(captured: Any) -> bytes:
 
 wide: Callable[[Any], int] = cast(Any, np.int64)
 """Widen an integer in a kernel. Each narrower type would get its own copy of a routine compiled."""
+
+
+@inline
+def quotient(dividend: int, divisor: int) -> int:
+    """`//` for numbers that are not negative, without the work of rounding those that are."""
+    return wide(np.uint64(dividend) // np.uint64(divisor))

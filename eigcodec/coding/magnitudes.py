@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from eigcodec.coding.jit import inline
 from eigcodec.coding.rangecoder import (
+    SEARCH_WIDTH,
     TOTAL,
     Stream,
+    consume_with_sign,
+    interval_of,
     read_bits,
-    read_flag,
-    read_symbol,
     write_bits,
-    write_flag,
-    write_symbol,
+    write_with_sign,
 )
 from eigcodec.coding.simd import log2
 
@@ -32,23 +32,23 @@ def symbol_of(magnitude: int) -> int:
 
 
 @inline
-def write_signed(writer: Stream, cumulative: NDArray[np.uint16], value: int) -> None:
+def write_signed(writer: Stream, cumulative: NDArray[np.uint16], entry: int, value: int) -> None:
+    """`entry` is the place in the table that stands for the value's symbol."""
+    start, size = interval_of(cumulative, entry)
+    write_with_sign(writer, start, size, (value > 0) - (value < 0))
     symbol = symbol_of(abs(value))
-    write_symbol(writer, cumulative, symbol)
     if symbol >= _DIRECT:
         write_bits(writer, RAW_BITS[symbol], abs(value) - FIRST_MAGNITUDE[symbol])
-    if symbol:
-        write_flag(writer, TOTAL // 2, value < 0)
 
 
 @inline
-def read_signed(reader: Stream, cumulative: NDArray[np.uint16]) -> int:
-    magnitude = read_symbol(reader, cumulative)
-    if magnitude == 0:
-        return 0
-    if magnitude >= _DIRECT:
-        magnitude = FIRST_MAGNITUDE[magnitude] + read_bits(reader, RAW_BITS[magnitude])
-    return magnitude * (1 - 2 * read_flag(reader, TOTAL // 2))
+def read_signed(reader: Stream, cumulative: NDArray[np.uint16], entry: int, symbol: int) -> tuple[int, int]:
+    """Finish the entry that `peek_symbol` found, which stands for `symbol`. Return magnitude and sign."""
+    start, size = interval_of(cumulative, entry)
+    sign = 1 - 2 * consume_with_sign(reader, start, size, entry > 0)
+    if symbol < _DIRECT:
+        return symbol, sign
+    return FIRST_MAGNITUDE[symbol] + read_bits(reader, RAW_BITS[symbol]), sign
 
 
 def cumulative_of(weights: NDArray[Any]) -> NDArray[np.uint16]:
@@ -56,4 +56,5 @@ def cumulative_of(weights: NDArray[Any]) -> NDArray[np.uint16]:
     weights = weights.astype(np.int64)
     sizes = 1 + weights * (TOTAL - weights.shape[-1]) // np.maximum(weights.sum(-1, keepdims=True), 1)
     sizes[..., 0] += TOTAL - sizes.sum(-1)
-    return np.concatenate([np.zeros_like(sizes[..., :1]), sizes.cumsum(-1)], -1).astype(np.uint16)
+    padding = [(0, 0)] * (sizes.ndim - 1) + [(1, ~sizes.shape[-1] % SEARCH_WIDTH)]
+    return np.pad(sizes, padding).cumsum(-1).astype(np.uint16)

@@ -1,15 +1,28 @@
 """A guide mixed from reference images: each is shifted tile by tile, and they are summed with weights."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.integers import integer_cost, read_integer, write_integer
-from eigcodec.coding.jit import inline, kernel, routine
-from eigcodec.coding.planes import MARGIN, MIDDLE, WHITE, Plane, extend_edges
-from eigcodec.coding.rangecoder import Stream
+from eigcodec.coding.jit import inline, kernel, routine, unfolded
+from eigcodec.coding.planes import (
+    HUE_BITS,
+    MARGIN,
+    MIDDLE,
+    WHITE,
+    Plane,
+    as_rows,
+    extend_edges,
+    padded_shape,
+    split_plane,
+)
+from eigcodec.coding.rangecoder import Stream, read_bits, reader_at
 from eigcodec.coding.simd import LANES, load, store
+from eigcodec.errors import OptionError
+from eigcodec.transform import Pixels, Shape
 
 MAX_REFERENCES = 3
 
@@ -60,38 +73,77 @@ def write_mixture(writer: Stream, mixture: Mixture) -> None:
             write_integer(writer, change, _SHIFT_SPREADS[choice])
 
 
-def read_mixture(reader: Stream, count: int, height: int, width: int) -> Mixture:
-    mixture = Mixture(np.empty(count, np.int64), no_shifts(count, height, width))
-    _read(reader, mixture)
-    return mixture
+def read_guides(
+    readers: Stream, references: Sequence[Sequence[Pixels]], pictures: NDArray[Any], shape: Shape
+) -> Plane:
+    """Read each picture's mixture, if it has references, and its hue. Return the planes of the mixtures.
+
+    `pictures` are `blocks.decoder.PICTURE` records, which get their hue and the place of their guide.
+    """
+    height, width, channels = shape
+    counts = np.array([len(each) for each in references])
+    stack = [reference for each in references for reference in each]
+    if counts.max() > MAX_REFERENCES or any(reference.shape != shape for reference in stack):
+        raise OptionError(f"a picture has up to {MAX_REFERENCES} references, which must be of its own shape")
+    rows = as_rows(np.array(stack, np.uint8).reshape(len(stack), *shape))
+    padded = padded_shape(height, width)
+    guides = np.empty((np.count_nonzero(counts), channels, *padded), np.int16)
+    weights, shifts = np.empty(MAX_REFERENCES, np.int64), no_shifts(MAX_REFERENCES, height, width)
+    planes = np.empty((MAX_REFERENCES, *padded), np.int16)
+    _read_guides(*readers, counts, rows, pictures, guides, weights, shifts, planes, _tiles())
+    return guides
 
 
 @kernel
-def _read(reader: Stream, mixture: Mixture) -> None:
-    count = len(mixture.weights)
+def _read_guides(
+    states: NDArray[Any],
+    data: NDArray[np.uint8],
+    counts: NDArray[np.int64],
+    references: NDArray[np.uint8],
+    pictures: NDArray[Any],
+    guides: Plane,
+    weights: NDArray[np.int64],
+    shifts: NDArray[np.int64],
+    planes: Plane,
+    tiles: NDArray[np.int16],
+) -> None:
+    channels, first, place = guides.shape[1], 0, 0
+    height, width = references.shape[1], references.shape[2] // channels
+    for number, count in enumerate(counts):
+        reader, picture = reader_at((states, data), number), pictures[number]
+        _read_mixture(reader, weights[:count], shifts)
+        picture.hue = read_bits(reader, HUE_BITS) if channels > 1 else 0
+        if count == 0:
+            continue
+        for index in range(channels):
+            for each in range(count):
+                split_plane(references[first + each], channels, picture.hue, index, planes[each])
+            _mix(planes, weights[:count], shifts, guides[place, index], height, width, tiles)
+        picture.guide = place
+        first, place = first + count, place + 1
+
+
+@unfolded
+def _read_mixture(reader: Stream, weights: NDArray[np.int64], all_shifts: NDArray[np.int64]) -> None:
+    count = len(weights)
     for index in range(count):
-        mixture.weights[index] = read_integer(reader, _WEIGHT_SPREAD) if count > 1 else 1 << WEIGHT_BITS
+        weights[index] = read_integer(reader, _WEIGHT_SPREAD) if count > 1 else 1 << WEIGHT_BITS
     for index in range(count):
-        shifts = mixture.shifts[index]
+        shifts = all_shifts[index]
         spread = _SHIFT_SPREADS[read_integer(reader, _CHOICE_SPREAD) % len(_SHIFT_SPREADS)]
         for row, column, axis in np.ndindex(shifts.shape):
-            shifts[row, column, axis] = predicted_shift(shifts, row, column, axis) + read_integer(
-                reader, spread
-            )
+            change = read_integer(reader, spread)
+            shifts[row, column, axis] = predicted_shift(shifts, row, column, axis) + change
 
 
 def mixed_guide(references: Plane, mixture: Mixture, height: int, width: int) -> Plane:
     guide = np.empty_like(references[0])
-    _mix(
-        references,
-        mixture.weights,
-        mixture.shifts,
-        guide,
-        height,
-        width,
-        np.empty((2, TILE, TILE), np.int16),
-    )
+    _mix(references, mixture.weights, mixture.shifts, guide, height, width, _tiles())
     return guide
+
+
+def _tiles() -> NDArray[np.int16]:
+    return np.empty((2, TILE, TILE), np.int16)
 
 
 @routine
@@ -125,7 +177,7 @@ def _mix(
         for column in range(shifts.shape[2]):
             for lane in range(0, TILE * TILE, LANES):
                 store(mixed, lane, MIDDLE)
-            for index in range(len(references)):
+            for index in range(len(weights)):
                 fetch_tile(
                     references[index],
                     row,

@@ -2,20 +2,23 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigcodec.coding.alignment import choose_mixture
 from eigcodec.coding.blocks.costs import BIT_COST
+from eigcodec.coding.blocks.decoder import NO_GUIDES, PICTURE, decode_pictures
 from eigcodec.coding.blocks.layout import CELLS, SIDE
+from eigcodec.coding.blocks.model import atoms_of
 from eigcodec.coding.blocks.plane_coder import Frame, PlaneCoder
 from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.mixing import (
     MAX_REFERENCES,
     Mixture,
     mixed_guide,
-    read_mixture,
+    read_guides,
     write_mixture,
 )
 from eigcodec.coding.network import ONE
@@ -27,11 +30,13 @@ from eigcodec.transform import Atoms, Coder, Effort, Encoded, Pixels, Shape, Tab
 Models: TypeAlias = Callable[[str, bool], PlaneCoder]
 """Gives the coder for a model's name and whether that is guided. Training passes its own."""
 
-Guides: TypeAlias = Callable[[int, int], Plane]
-"""Gives the guide for a plane's index and the picture's hue."""
+Guides: TypeAlias = Callable[[int], Plane]
+"""Gives a guide for each plane, (channels, rows, columns), for the picture's hue."""
 
-# No sample costs more: a symbol, its raw bits, a sign and a flag, and a share of its block's class.
+# No sample costs more: a token, its sign and raw bits, and a share of its block's class.
 _MOST_BYTES_PER_SAMPLE = 6
+# A batch is decoded in runs of about this many samples, whose guides stay in the cache.
+_RUN_SAMPLES = 100_000
 
 
 def models_of(tables: Tables) -> Models:
@@ -49,6 +54,7 @@ class PictureCoder(Coder):
     def __init__(self, models: Models, guided_model: str = "guided") -> None:
         self.luma, self.chroma = models("luma", False), models("chroma", True)
         self.guided = models(guided_model, True)
+        self._models = (self.luma.model, self.chroma.model, self.guided.model)
 
     def encode(self, pixels: Pixels, step: int, effort: Effort) -> Encoded:
         writer = writer_for(pixels)
@@ -66,21 +72,29 @@ class PictureCoder(Coder):
         return Encoded([finish(writer)], decoded)
 
     def decode_from(self, references: Sequence[Pixels], layers: Sequence[bytes], step: int) -> Pixels:
-        reader = new_reader(layers[0])
-        height, width, channels = references[0].shape
-        return self.read(reader, (height, width, channels), step, self.read_mixture(reader, references))
+        return self.read_from(references, new_reader(layers[0]), step)
+
+    def decode_many(
+        self,
+        streams: Sequence[Sequence[bytes]],
+        steps: Sequence[int],
+        references: Sequence[Sequence[Pixels]],
+        out: NDArray[np.uint8],
+    ) -> None:
+        at_once = 1 + _RUN_SAMPLES * len(out) // max(out.size, 1)
+        for start in range(0, len(out), at_once):
+            run = slice(start, start + at_once)
+            readers = new_reader(*(layers[0] for layers in streams[run]))
+            self._read_many(readers, steps[run], references[run], out[run])
 
     def write_mixture(
         self, writer: Stream, references: Sequence[Pixels], pixels: Pixels, step: int
     ) -> Guides:
         height, width, _ = pixels.shape
-        lumas = _stack(references, 0, 0)
+        lumas = np.array([to_planes(reference, 0)[0] for reference in references])
         mixture = choose_mixture(lumas, to_planes(pixels, 0)[0], height, width, step_size(step))
         write_mixture(writer, mixture)
         return _mixed_guides(references, mixture)
-
-    def read_mixture(self, reader: Stream, references: Sequence[Pixels]) -> Guides:
-        return _mixed_guides(references, read_mixture(reader, len(references), *references[0].shape[:2]))
 
     def write(
         self, writer: Stream, pixels: Pixels, step: int, effort: Effort, guides: Guides | None = None
@@ -91,39 +105,44 @@ class PictureCoder(Coder):
         if channels > 1:
             hue = best_hue(pixels)
             put_bits(writer, HUE_BITS, hue)
-        planes: list[Plane] = []
-        for index, source in enumerate(to_planes(pixels, hue)):
-            guide = guides(index, hue) if guides else None
+        planes, given = to_planes(pixels, hue), guides(hue) if guides else [None] * channels
+        for index, (source, guide) in enumerate(zip(planes, given, strict=True)):
             if index and guide is not None:
                 helps = _roughness(source - guide) < 0.8 * _roughness(source)
                 put_bits(writer, 1, int(helps))
                 guide = guide if helps else None
-            coder, guide = self._coder_for(guide, planes)
-            planes.append(coder.encode(writer, source, guide, frame, effort))
+            coder = self.guided
+            if guide is None:
+                # Chroma that has no guide of its own takes the decoded luma.
+                coder, guide = (self.chroma, planes[0]) if index else (self.luma, None)
+            planes[index] = coder.encode(writer, source, guide, frame, effort)
         return to_pixels(planes, height, width, hue)
 
     def read(self, reader: Stream, shape: Shape, step: int, guides: Guides | None = None) -> Pixels:
-        height, width, channels = shape
-        frame, hue = Frame(height, width, step_size(step)), take_bits(reader, HUE_BITS) if channels > 1 else 0
-        planes: list[Plane] = []
-        for index in range(channels):
-            guide = guides(index, hue) if guides and (index == 0 or take_bits(reader, 1)) else None
-            coder, guide = self._coder_for(guide, planes)
-            planes.append(coder.decode(reader, guide, frame))
-        return to_pixels(planes, height, width, hue)
+        hue, out = take_bits(reader, HUE_BITS) if shape[2] > 1 else 0, np.empty((1, *shape), np.uint8)
+        pictures = np.array([(step_size(step), hue, 0 if guides else -1)], PICTURE)
+        decode_pictures(self._models, reader, pictures, guides(hue)[None] if guides else NO_GUIDES, out)
+        return out[0]
 
-    def _coder_for(self, guide: Plane | None, decoded: Sequence[Plane]) -> tuple[PlaneCoder, Plane | None]:
-        """Chroma that has no guide of its own takes the decoded luma."""
-        if guide is not None:
-            return self.guided, guide
-        return (self.chroma, decoded[0]) if decoded else (self.luma, None)
+    def read_from(self, references: Sequence[Pixels], reader: Stream, step: int) -> Pixels:
+        """Read what `write_mixture` and then `write` wrote."""
+        out = np.empty((1, *references[0].shape), np.uint8)
+        self._read_many(reader, [step], [references], out)
+        return out[0]
+
+    def _read_many(
+        self, readers: Stream, steps: Sequence[int], references: Sequence[Sequence[Pixels]], out: NDArray[Any]
+    ) -> None:
+        pictures = np.array([(step_size(step), 0, -1) for step in steps], PICTURE)
+        guides = read_guides(readers, references, pictures, out.shape[1:])
+        decode_pictures(self._models, readers, pictures, guides, out)
 
     def atoms(self) -> Sequence[Atoms]:
         return class_atoms(self.luma, "Luma")
 
 
 def picture_guides(picture: Pixels) -> Guides:
-    return lambda index, hue: to_planes(picture, hue)[index]
+    return functools.partial(to_planes, picture)
 
 
 def cost_in_bits(encoded: Encoded, source: Pixels, step: int) -> float:
@@ -136,10 +155,9 @@ def cost_in_bits(encoded: Encoded, source: Pixels, step: int) -> float:
 
 def class_atoms(coder: PlaneCoder, title: str) -> list[Atoms]:
     """A model's 8x8 classes. Their variances have a mean of 1, since scale comes from the context."""
-    classes = coder.model.classes[: coder.model.levels["classes"][0]]
-    atoms = classes["atoms"].reshape(-1, CELLS, CELLS).astype(np.float64)
+    atoms = atoms_of(coder.model[0], 1).astype(np.float64)
     atoms /= np.linalg.norm(atoms, axis=2, keepdims=True).clip(1)
-    variances = 4.0 ** (classes["spreads"] / ONE)
+    variances = 4.0 ** (coder.model[0]["classes"]["spreads"][: len(atoms)] / ONE)
     # The DCT's atoms are stored in zig-zag order, which is not quite that of their strength.
     return [
         Atoms(
@@ -151,13 +169,12 @@ def class_atoms(coder: PlaneCoder, title: str) -> list[Atoms]:
     ]
 
 
-def _stack(references: Sequence[Pixels], index: int, hue: int) -> Plane:
-    return np.array([to_planes(reference, hue)[index] for reference in references])
-
-
 def _mixed_guides(references: Sequence[Pixels], mixture: Mixture) -> Guides:
-    height, width, _ = references[0].shape
-    return lambda index, hue: mixed_guide(_stack(references, index, hue), mixture, height, width)
+    def guides(hue: int) -> Plane:
+        stacks = np.stack([to_planes(reference, hue) for reference in references], 1)
+        return np.array([mixed_guide(stack, mixture, *references[0].shape[:2]) for stack in stacks])
+
+    return guides
 
 
 def _roughness(plane: Plane) -> float:

@@ -1,13 +1,13 @@
 """Pixels to and from planes: padded int16 arrays with 4 fraction bits, one for luma and two for chroma."""
 
 import math
-from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import kernel
+from eigcodec.coding.jit import kernel, routine
+from eigcodec.coding.simd import LANES, load, span, store, store_pixels
 from eigcodec.transform import Pixels
 
 Plane: TypeAlias = NDArray[np.int16]
@@ -23,6 +23,7 @@ HUE_BITS = 4
 """The chroma axes are turned to suit each image: its hue is one of 2**HUE_BITS angles in half a turn."""
 
 _MATRIX_BITS = 12
+_RUN = 2 * LANES
 
 
 def _colour_axes(hue: int) -> NDArray[np.float64]:
@@ -54,77 +55,87 @@ def to_planes(pixels: Pixels, hue: int) -> Plane:
     """(channels, rows, columns), with the picture's edges repeated outwards."""
     height, width, channels = pixels.shape
     planes = np.empty((channels, *padded_shape(height, width)), np.int16)
-    # Read-only and writable arrays would each get a kernel compiled.
-    rows = pixels.reshape(height, width * channels)
-    rows.flags.writeable = False
-    _split(rows, _TO_PLANES[hue], planes)
-    for plane in planes:
-        extend_edges(plane, height, width)
+    _split(as_rows(pixels), hue, planes)
     return planes
 
 
-def to_pixels(planes: Sequence[Plane], height: int, width: int, hue: int) -> Pixels:
-    pixels = np.empty((height, width * len(planes)), np.uint8)
-    if len(planes) == 1:
-        _merge_grey(planes[0], pixels)
-    else:
-        _merge_colour(planes[0], planes[1], planes[2], _TO_RGB[hue], pixels)
-    return pixels.reshape(height, width, len(planes))
+def to_pixels(planes: Plane, height: int, width: int, hue: int) -> Pixels:
+    pixels = np.empty((height, width, len(planes)), np.uint8)
+    _merge(planes, hue, pixels)
+    return pixels
+
+
+def as_rows(pictures: Pixels) -> NDArray[np.uint8]:
+    """(..., height, width times channels), read-only so that all pictures share one compiled kernel."""
+    rows = pictures.reshape(*pictures.shape[:-2], pictures.shape[-2] * pictures.shape[-1])
+    rows.flags.writeable = False
+    return rows
 
 
 @kernel
+def _split(rows: NDArray[np.uint8], hue: int, planes: Plane) -> None:
+    for index in range(len(planes)):
+        split_plane(rows, len(planes), hue, index, planes[index])
+
+
+@kernel
+def _merge(planes: Plane, hue: int, pixels: Pixels) -> None:
+    merge_planes(planes, hue, pixels)
+
+
+@routine
 def extend_edges(plane: Plane, height: int, width: int) -> None:
-    for y in range(MARGIN, MARGIN + height):
-        for x in range(MARGIN):
-            plane[y, x] = plane[y, MARGIN]
-        for x in range(MARGIN + width, plane.shape[1]):
-            plane[y, x] = plane[y, MARGIN + width - 1]
-    for y in range(plane.shape[0]):
-        if not MARGIN <= y < MARGIN + height:
-            row, edge = plane[y], plane[MARGIN if y < MARGIN else MARGIN + height - 1]
-            for x in range(len(row)):
-                row[x] = edge[x]
+    rows, stride = plane.shape
+    for row in range(MARGIN, MARGIN + height):
+        first, last = plane[row, MARGIN], plane[row, MARGIN + width - 1]
+        store(plane, row * stride, first)
+        for x in range(MARGIN + width, stride, LANES):
+            store(plane, row * stride + min(x, stride - LANES), last)
+    for y in range(rows - height):
+        row, edge = (y, MARGIN) if y < MARGIN else (y + height, MARGIN + height - 1)
+        for x in range(0, stride, LANES):
+            store(plane, row * stride + x, load(plane, edge * stride + x))
 
 
-@kernel
-def _split(rows: NDArray[np.uint8], matrix: NDArray[np.int32], planes: Plane) -> None:
-    for y in range(len(rows)):
-        source = rows[y]
-        for index in range(len(planes)):
-            row = planes[index, MARGIN + y, MARGIN:]
-            if len(planes) == 1:
-                for x in range(len(source)):
-                    row[x] = source[x] << FRACTION_BITS
+@routine
+def split_plane(rows: NDArray[np.uint8], channels: int, hue: int, index: int, plane: Plane) -> None:
+    """One plane of `to_planes`."""
+    height, width = len(rows), rows.shape[1] // channels
+    red, green, blue = _TO_PLANES[hue, index, 0], _TO_PLANES[hue, index, 1], _TO_PLANES[hue, index, 2]
+    offset = ((MIDDLE if index else 0) << _MATRIX_BITS) + (1 << _MATRIX_BITS - 1)
+    for y in range(height):
+        source, row = rows[y], plane[MARGIN + y, MARGIN:]
+        if channels == 1:
+            for x in range(width):
+                row[x] = source[x] << FRACTION_BITS
+            continue
+        for x in range(width):
+            mixed = red * source[3 * x] + green * source[3 * x + 1] + blue * source[3 * x + 2]
+            row[x] = np.int32(mixed + offset) >> _MATRIX_BITS
+    extend_edges(plane, height, width)
+
+
+@routine
+def merge_planes(planes: Plane, hue: int, pixels: Pixels) -> None:
+    height, width, channels = pixels.shape
+    _, rows, stride = planes.shape
+    shift, matrix = _MATRIX_BITS + FRACTION_BITS, _TO_RGB[hue]
+    from_major, from_minor = (
+        (matrix[1, 0], matrix[1, 1], matrix[1, 2]),
+        (matrix[2, 0], matrix[2, 1], matrix[2, 2]),
+    )
+    for y in range(height):
+        for x in range(0, width, _RUN):
+            at, start = (MARGIN + y) * stride + MARGIN + x, (y * width + x) * channels
+            grey = (span(planes, at, _RUN) << _MATRIX_BITS) + (1 << shift - 1)
+            if channels == 1:
+                store_pixels(pixels, start, min(width - x, _RUN), (grey >> shift,))
                 continue
-            red, green, blue = matrix[index, 0], matrix[index, 1], matrix[index, 2]
-            offset = ((MIDDLE if index else 0) << _MATRIX_BITS) + (1 << _MATRIX_BITS - 1)
-            for x in range(len(source) // 3):
-                mixed = red * source[3 * x] + green * source[3 * x + 1] + blue * source[3 * x + 2]
-                row[x] = (mixed + offset) >> _MATRIX_BITS
-
-
-@kernel
-def _merge_grey(luma: Plane, rows: NDArray[np.uint8]) -> None:
-    for y in range(len(rows)):
-        row, samples = rows[y], luma[MARGIN + y, MARGIN:]
-        for x in range(len(row)):
-            row[x] = (samples[x] + (1 << FRACTION_BITS - 1)) >> FRACTION_BITS
-
-
-@kernel
-def _merge_colour(
-    luma: Plane, major: Plane, minor: Plane, matrix: NDArray[np.int32], rows: NDArray[np.uint8]
-) -> None:
-    shift = _MATRIX_BITS + FRACTION_BITS
-    from_major = (matrix[1, 0], matrix[1, 1], matrix[1, 2])
-    from_minor = (matrix[2, 0], matrix[2, 1], matrix[2, 2])
-    for y in range(len(rows)):
-        row, lumas = rows[y], luma[MARGIN + y, MARGIN:]
-        majors, minors = major[MARGIN + y, MARGIN:], minor[MARGIN + y, MARGIN:]
-        for x in range(len(row) // 3):
-            grey = (lumas[x] << _MATRIX_BITS) + (1 << shift - 1)
-            first, second = majors[x] - MIDDLE, minors[x] - MIDDLE
-            for channel in range(3):
-                # Narrowing lets the loop run in 32-bit lanes.
-                value = np.int32(grey + from_major[channel] * first + from_minor[channel] * second)
-                row[3 * x + channel] = min(max(np.int32(value >> shift), np.int32(0)), np.int32(255))
+            major, minor = (
+                span(planes, at + rows * stride, _RUN) - MIDDLE,
+                span(planes, at + 2 * rows * stride, _RUN) - MIDDLE,
+            )
+            red = min(max(grey + major * from_major[0] + minor * from_minor[0] >> shift, 0), 255)
+            green = min(max(grey + major * from_major[1] + minor * from_minor[1] >> shift, 0), 255)
+            blue = min(max(grey + major * from_major[2] + minor * from_minor[2] >> shift, 0), 255)
+            store_pixels(pixels, start, min(width - x, _RUN), (red, green, blue))

@@ -10,33 +10,45 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel, wide
+from eigcodec.coding.jit import inline, kernel, quotient, wide
+from eigcodec.coding.simd import LANES, count_at_most
 
 PROBABILITY_BITS = 15
 TOTAL = 1 << PROBABILITY_BITS
 
+SEARCH_WIDTH = 2 * LANES
+"""A cumulative table is padded with TOTAL to a multiple of this length."""
+
 _WINDOW_BITS = 48
+_WINDOW_BYTES = _WINDOW_BITS // 8
 _MIN_RANGE = 1 << 32
 
-_STATE = np.dtype([("value", np.int64), ("range", np.int64), ("position", np.int64)])
+_STATE = np.dtype([("value", np.int64), ("range", np.int64), ("position", np.int64), ("end", np.int64)])
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Stream: TypeAlias = tuple[Any, Bytes]
-"""A one-element array of coder state, and the bytes being read or written."""
+"""An array of coder states, and the bytes being read or written. Coding uses the first state."""
 
 
 def new_writer(capacity: int) -> Stream:
     """Start a stream. Bytes past `capacity` are dropped, and `finish` then raises OverflowError."""
     state = np.zeros(1, _STATE)
-    state[0] = (0, 1 << _WINDOW_BITS, 0)
-    return state, np.zeros(capacity + _WINDOW_BITS // 8, np.uint8)
+    state[0] = (0, 1 << _WINDOW_BITS, 0, 0)
+    return state, np.zeros(capacity + _WINDOW_BYTES, np.uint8)
 
 
-def new_reader(data: bytes) -> Stream:
-    state = np.empty(1, _STATE)
-    window = _WINDOW_BITS // 8
-    state[0] = (int.from_bytes(data[:window].ljust(window, b"\0")), 1 << _WINDOW_BITS, window)
-    return state, np.frombuffer(data, np.uint8)
+def new_reader(*streams: bytes) -> Stream:
+    """Start to read a stream, or each of several: see `reader_at`."""
+    states, end = np.empty(len(streams), _STATE), 0
+    for index, data in enumerate(streams):
+        value = int.from_bytes(data[:_WINDOW_BYTES].ljust(_WINDOW_BYTES, b"\0"))
+        states[index] = (value, 1 << _WINDOW_BITS, end + _WINDOW_BYTES, end := end + len(data))
+    return states, np.frombuffer(b"".join(streams), np.uint8)
+
+
+@inline
+def reader_at(readers: Stream, index: int) -> Stream:
+    return readers[0][index:], readers[1]
 
 
 def finish(writer: Stream) -> bytes:
@@ -54,7 +66,7 @@ def _flush(writer: Stream) -> int:
     while (-state.value & mask) >= state.range:
         mask >>= 1
     state.value += -state.value & mask
-    for _ in range(_WINDOW_BITS // 8):
+    for _ in range(_WINDOW_BYTES):
         _emit_byte(writer)
     return state.position
 
@@ -76,10 +88,16 @@ def _emit_byte(writer: Stream) -> None:
 
 @inline
 def write_interval(writer: Stream, start: int, size: int) -> None:
+    write_with_sign(writer, start, size, 0)
+
+
+@inline
+def write_with_sign(writer: Stream, start: int, size: int, sign: int) -> None:
+    """Write an interval whole if `sign` is 0, its lower half if that is 1, and its upper half if -1."""
     state = writer[0][0]
     unit = state.range >> PROBABILITY_BITS
-    state.value += unit * start
-    state.range = unit * size
+    state.range = unit * size >> (sign & 1)
+    state.value += unit * start + state.range * (sign < 0)
     if state.range < _MIN_RANGE:
         state.range <<= 16
         _emit_byte(writer)
@@ -90,43 +108,49 @@ def write_interval(writer: Stream, start: int, size: int) -> None:
 def peek(reader: Stream) -> int:
     """A point in the next symbol's interval. Find that interval, then `consume` it."""
     state = reader[0][0]
-    return min(wide(np.uint64(state.value) // np.uint64(state.range >> PROBABILITY_BITS)), TOTAL - 1)
+    # Both sides are scaled up, since LLVM would branch on whether they fit 32 bits.
+    return min(quotient(state.value << PROBABILITY_BITS, state.range & -TOTAL), TOTAL - 1)
 
 
 @inline
 def consume(reader: Stream, start: int, size: int) -> None:
+    consume_with_sign(reader, start, size, False)
+
+
+@inline
+def consume_with_sign(reader: Stream, start: int, size: int, signed: bool) -> bool:
+    """Consume an interval or, if `signed`, the half that the stream is in. Return if that is the upper."""
     state, data = reader[0][0], reader[1]
     unit = state.range >> PROBABILITY_BITS
-    state.range = unit * size
+    span, value = unit * size >> signed, state.value - unit * start
+    upper = signed & (value >= span)
     # Only a stream that no writer made can point past the range.
-    state.value = min(state.value - unit * start, state.range - 1)
-    if state.range < _MIN_RANGE:
-        state.range <<= 16
-        for _ in range(2):
-            state.value = state.value << 8 | (data[state.position] if state.position < len(data) else 0)
-            state.position += 1
+    value = min(value - span * upper, span - 1)
+    if span < _MIN_RANGE:
+        span <<= 16
+        for position in (state.position, state.position + 1):
+            value = value << 8 | (data[np.uint64(position)] if position < state.end else 0)
+        state.position += 2
+    state.value, state.range = value, span
+    return upper
 
 
 @inline
-def write_symbol(writer: Stream, cumulative: NDArray[np.uint16], symbol: int) -> None:
-    """`cumulative` rises strictly from 0 to TOTAL, and has one more entry than there are symbols."""
-    start = wide(cumulative[symbol])
-    write_interval(writer, start, wide(cumulative[symbol + 1]) - start)
+def interval_of(cumulative: NDArray[np.uint16], symbol: int) -> tuple[int, int]:
+    """The start and size. `cumulative` rises strictly from 0 to TOTAL."""
+    start = wide(cumulative[np.uint64(symbol)])
+    return start, wide(cumulative[np.uint64(symbol + 1)]) - start
 
 
 @inline
-def read_symbol(reader: Stream, cumulative: NDArray[np.uint16]) -> int:
-    """Search from symbol 0, so put the likely symbols first."""
-    state = reader[0][0]
-    unit = state.range >> PROBABILITY_BITS
-    # A few multiplications are quicker than the division in `peek`.
-    value = min(state.value, unit * TOTAL - 1)
-    symbol, start, stop = 0, 0, wide(cumulative[1])
-    while stop * unit <= value:
-        symbol += 1
-        start, stop = stop, wide(cumulative[np.uint64(symbol + 1)])
-    consume(reader, start, stop - start)
-    return symbol
+def peek_symbol(reader: Stream, cumulative: NDArray[np.uint16]) -> int:
+    """Find the next symbol, and leave it to be consumed. The first SEARCH_WIDTH - 1 are found soonest."""
+    point = peek(reader)
+    passed, searched = count_at_most(cumulative, 0, point), SEARCH_WIDTH
+    while passed == searched:
+        passed += count_at_most(cumulative, searched, point)
+        searched += SEARCH_WIDTH
+    return passed - 1
 
 
 @inline

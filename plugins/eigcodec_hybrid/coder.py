@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eigcodec.coding.fields import put_bits, take_bits
 from eigcodec.coding.picture_coder import (
-    Guides,
     PictureCoder,
     class_atoms,
     cost_in_bits,
@@ -13,9 +15,9 @@ from eigcodec.coding.picture_coder import (
     picture_guides,
     writer_for,
 )
-from eigcodec.coding.rangecoder import Stream, finish, new_reader
+from eigcodec.coding.rangecoder import finish, new_reader
 from eigcodec.errors import DamagedBasisError, DamagedFileError
-from eigcodec.transform import Atoms, Effort, Encoded, Pixels, Shape, Tables
+from eigcodec.transform import Atoms, Coder, Effort, Encoded, Pixels, Shape, Tables
 from eigcodec_hybrid.eigenguide import Eigenguide
 from eigcodec_hybrid.exemplars import Exemplars
 
@@ -68,19 +70,25 @@ class HybridCoder(PictureCoder):
 
     def decode(self, layers: Sequence[bytes], shape: Shape, step: int) -> Pixels:
         reader = new_reader(layers[0])
-        return self.read(
-            reader, shape, step, self._read_guides(reader, step) if shape == self._guide_shape else None
-        )
-
-    def _read_guides(self, reader: Stream, step: int) -> Guides | None:
-        kind = take_bits(reader, _KIND_BITS)
+        kind = take_bits(reader, _KIND_BITS) if shape == self._guide_shape else Kind.NO_GUIDE
         if kind == Kind.NO_GUIDE:
-            return None
+            return self.read(reader, shape, step)
         if kind == Kind.COMPONENTS and self._eigenguide:
-            return picture_guides(self._eigenguide.read(reader, step))
+            return self.read(reader, shape, step, picture_guides(self._eigenguide.read(reader, step)))
         if kind == Kind.EXEMPLARS and self._exemplars:
-            return self.read_mixture(reader, self._exemplars.read(reader))
+            return self.read_from(self._exemplars.read(reader), reader, step)
         raise DamagedFileError("the image asks for a kind of guide that its basis does not have")
+
+    def decode_many(
+        self,
+        streams: Sequence[Sequence[bytes]],
+        steps: Sequence[int],
+        references: Sequence[Sequence[Pixels]],
+        out: NDArray[np.uint8],
+    ) -> None:
+        # The block coder's batches know no guides but references.
+        names_guides = out.shape[1:] == self._guide_shape and not all(references)
+        (Coder if names_guides else PictureCoder).decode_many(self, streams, steps, references, out)
 
     def atoms(self) -> Sequence[Atoms]:
         if self._eigenguide is None:

@@ -77,4 +77,4 @@ class MultiscaleCoder(Coder):
 def _guides(coarser: Pixels | None, height: int, width: int) -> Guides | None:
     if coarser is None:
         return None
-    return lambda index, hue: doubled(to_planes(coarser, hue)[index], height, width)
+    return lambda hue: doubled(to_planes(coarser, hue), height, width)

@@ -21,11 +21,12 @@ def halved(pixels: Pixels) -> Pixels:
     )
 
 
-def doubled(plane: Plane, height: int, width: int) -> Plane:
-    """The plane at twice the size, cut to `height` and `width`."""
-    result = np.empty(padded_shape(height, width), np.int16)
-    _double(plane, result, height, width, np.empty(plane.shape[1], np.int32))
-    return result
+def doubled(planes: Plane, height: int, width: int) -> Plane:
+    """A picture's planes at twice the size, cut to `height` and `width`."""
+    results = np.empty((len(planes), *padded_shape(height, width)), np.int16)
+    for plane, result in zip(planes, results, strict=True):
+        _double(plane, result, height, width, np.empty(plane.shape[1], np.int32))
+    return results
 
 
 @inline

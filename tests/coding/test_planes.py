@@ -10,7 +10,7 @@ def test_every_hue_keeps_all_colours(hue):
     pixels = np.array(np.meshgrid(levels, levels, levels), np.uint8).T.reshape(12, 18, 3).copy()
     planes = to_planes(pixels, hue)
     assert 0 <= planes.min() <= planes.max() <= WHITE
-    assert (to_pixels(list(planes), 12, 18, hue) == pixels).all()
+    assert (to_pixels(planes, 12, 18, hue) == pixels).all()
 
 
 def test_the_best_hue_empties_the_second_chroma_plane():

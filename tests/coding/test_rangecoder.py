@@ -58,4 +58,4 @@ def test_a_full_buffer_is_an_error_and_not_a_short_stream():
 def test_every_symbol_keeps_a_share(weights):
     cumulative = cumulative_of(np.array(weights)).astype(int)
     assert (cumulative[0], cumulative[-1]) == (0, TOTAL)
-    assert np.diff(cumulative).min() >= 1
+    assert np.diff(cumulative[: len(weights) + 1]).min() >= 1

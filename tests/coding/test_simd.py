@@ -1,13 +1,49 @@
 import numpy as np
+import pytest
 
 from eigcodec.coding.jit import kernel
-from eigcodec.coding.simd import interleave, largest, load, log2, multiply_add, store, total
+from eigcodec.coding.simd import (
+    MAX_BYTE_WEIGHT,
+    byte_product,
+    count_at_most,
+    gather,
+    interleave,
+    join,
+    largest,
+    load,
+    log2,
+    pair_sums,
+    product,
+    running_total,
+    store,
+    store_pixels,
+    total,
+)
+
+
+def multiplier(width, of_bytes):
+    @kernel
+    def multiply(inputs, weights, sums):
+        for tile in range(len(sums) // width):
+            if of_bytes:
+                store(sums, tile * width, byte_product(inputs, len(inputs), weights, width, tile))
+            else:
+                store(sums, tile * width, product(inputs, len(inputs), weights, width, tile))
+
+    return multiply
 
 
 @kernel
-def product(sums, weights, inputs):
-    for tile in range(len(sums) // 16):
-        multiply_add(sums, weights, inputs, len(inputs), 16, tile)
+def rearrange(values, results, pixels):
+    first, second = gather(values, 1, 2), load(values, 8)
+    store(results, 0, pair_sums(join((first, second))))
+    store(results, 8, running_total(second))
+    store_pixels(pixels, 1, 2, (first, second, first + second))
+
+
+@kernel
+def count(values, limit):
+    return count_at_most(values, 0, limit)
 
 
 @kernel
@@ -18,14 +54,37 @@ def arithmetic(values, results):
     return total(vector), largest(vector), log2(3)
 
 
-def test_a_product_wraps_as_32_bit_integers_do():
+@pytest.mark.parametrize(("width", "kind"), [(8, np.int16), (16, np.int8), (32, np.int8), (64, np.int16)])
+def test_a_product_wraps_as_32_bit_integers_do(width, kind):
+    generator, limits = np.random.default_rng(0), np.iinfo(kind)
+    weights = generator.integers(limits.min, limits.max, (72, 128), dtype=kind)
+    inputs = generator.integers(-(2**15), 2**15, 72, dtype=np.int16)
+    weights[:2, 0], inputs[:2] = limits.min, -(2**15)
+    sums = np.empty(128, np.int32)
+    multiplier(width, False)(inputs, interleave(weights, width), sums)
+    assert (sums == (inputs.astype(int) @ weights).astype(np.int32)).all()
+
+
+@pytest.mark.parametrize("width", [8, 32])
+def test_a_product_of_bytes_is_exact_at_its_limits(width):
     generator = np.random.default_rng(0)
-    weights = generator.integers(-(2**15), 2**15, (70, 48), dtype=np.int16)
-    inputs = generator.integers(-(2**15), 2**15, 70, dtype=np.int16)
-    weights[:2, 0] = inputs[:2] = -(2**15)
-    sums = np.arange(48, dtype=np.int32)
-    product(sums, interleave(weights, 16), inputs)
-    assert (sums == (np.arange(48) + inputs.astype(int) @ weights).astype(np.int32)).all()
+    weights = generator.integers(-MAX_BYTE_WEIGHT, MAX_BYTE_WEIGHT, (48, 64), dtype=np.int8)
+    inputs, sums = generator.integers(0, 256, 48, dtype=np.uint8), np.empty(64, np.int32)
+    weights[:4, :2], inputs[:4] = (MAX_BYTE_WEIGHT, -MAX_BYTE_WEIGHT), 255
+    multiplier(width, True)(inputs, interleave(weights, width, 4), sums)
+    assert (sums == inputs.astype(int) @ weights).all()
+
+
+def test_lanes_move_as_described():
+    values, results, pixels = np.arange(16, dtype=np.int16), np.empty(16, np.int32), np.zeros(9, np.uint8)
+    rearrange(values, results, pixels)
+    assert results.tolist() == [4, 12, 20, 28, 17, 21, 25, 29, *np.cumsum(values[8:])]
+    assert pixels.tolist() == [0, 1, 8, 9, 3, 9, 12, 0, 0]
+
+
+def test_counting_is_unsigned():
+    values = np.array([0, 5, 32767, *[32768] * 13], np.uint16)
+    assert [count(values, limit) for limit in (0, 4, 5, 32767, 32768)] == [1, 1, 2, 3, 16]
 
 
 def test_vectors_agree_with_numpy():

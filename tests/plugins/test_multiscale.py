@@ -24,5 +24,5 @@ def test_the_first_layers_are_the_picture_at_a_smaller_size(small_basis, layers)
 def test_doubling_undoes_halving_on_smooth_pictures():
     y, x = np.ogrid[:41, :59]
     pixels = (128 + 100 * np.sin(x / 5) * np.cos(y / 4)).astype(np.uint8)[..., None]
-    restored = to_pixels([doubled(to_planes(halved(pixels), 0)[0], 41, 59)], 41, 59, 0)
+    restored = to_pixels(doubled(to_planes(halved(pixels), 0), 41, 59), 41, 59, 0)
     assert psnr(restored, pixels) > 42

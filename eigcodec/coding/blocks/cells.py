@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from eigcodec.coding.blocks.layout import LEVELS, SIDE
 from eigcodec.coding.jit import inline, routine
 from eigcodec.coding.planes import UNIT
-from eigcodec.coding.simd import LANES, interleave, load, multiply_add, store
+from eigcodec.coding.simd import (
+    LANES,
+    Vector,
+    interleave,
+    load,
+    load_rows,
+    product,
+    span,
+    store,
+)
 from eigcodec.linalg.dct import dct_matrix
 
 _BITS = 12
@@ -30,30 +39,29 @@ _REDUCE_ROW = interleave(_BY_SAMPLE, SIDE).copy()
 
 
 @inline
-def _set_row(pairs: NDArray[np.int16], row: int, values: NDArray[Any], offset: int, shift: int) -> None:
-    """Fill one row of a matrix of width SIDE that `multiply_add` will read."""
-    for column in range(SIDE):
-        pairs[np.uint64((row & ~1) * SIDE + (row & 1) + 2 * column)] = (
-            values[np.uint64(offset + column)] >> shift
-        )
+def _rounded(sums: Vector, shift: int) -> Vector:
+    return sums + (1 << shift - 1) >> shift
+
+
+@inline
+def _set_rows(matrix: NDArray[np.int32], row: int, even: Vector, odd: Vector) -> None:
+    """Set an even row and the next of a matrix for `product`."""
+    store(matrix, row * SIDE >> 1, even & 0xFFFF | odd << 16)
 
 
 @routine
 def expand(cells: NDArray[np.int16], level: int, scratch: Any) -> None:
-    """Leave the block's samples in `scratch.samples`, UNIT to a row."""
-    size, sums = SIDE << level, scratch.sums
-    for row in range(SIDE):
-        _set_row(scratch.pairs, row, cells, row * SIDE, 0)
+    """Leave the block's samples in `scratch.samples`."""
+    size = SIDE << level
+    for row in range(0, SIDE, 2):
+        _set_rows(scratch.pairs, row, load(cells, row * SIDE), load(cells, (row + 1) * SIDE))
     for y in range(size):
-        store(sums, 0, 1 << _BITS - 1)
-        multiply_add(sums, scratch.pairs, _BY_SAMPLE[level, y], SIDE, SIDE, 0)
-        store(scratch.line, 0, load(sums, 0) >> _BITS)
-        for x in range(0, size, _TILE):
-            store(sums, x, 1 << _BITS - 1)
-            store(sums, x + LANES, 1 << _BITS - 1)
-            multiply_add(sums, _EXPAND_ROW[level], scratch.line, SIDE, _TILE, x // _TILE)
-            store(scratch.samples, y * UNIT + x, load(sums, x) >> _BITS)
-            store(scratch.samples, y * UNIT + x + LANES, load(sums, x + LANES) >> _BITS)
+        sums = product(_BY_SAMPLE[level, y], SIDE, scratch.pairs, SIDE, 0)
+        store(scratch.lines, y * SIDE, _rounded(sums, _BITS))
+    for tile in range(size // _TILE):
+        for y in range(size):
+            sums = product(scratch.lines[y], SIDE, _EXPAND_ROW[level], _TILE, tile)
+            store(scratch.samples, y * UNIT + tile * _TILE, _rounded(sums, _BITS))
 
 
 @routine
@@ -68,17 +76,20 @@ def reduce(
 ) -> None:
     """The cells of a block of `plane`, less `mean`."""
     if level == 0:
-        for y in range(SIDE):
-            store(cells, y * SIDE, load(plane, (top + y) * plane.shape[1] + left) - mean)
+        store(cells, 0, load_rows(plane, top * plane.shape[1] + left, plane.shape[1], SIDE) - mean)
         return
-    size, sums, shift = SIDE << level, scratch.sums, _BITS + level
+    size, shift = SIDE << level, _BITS + level
     for y in range(size):
-        for x in range(0, size, LANES):
-            store(scratch.line, x, load(plane, (top + y) * plane.shape[1] + left + x) - mean)
-        store(sums, 0, 1 << shift - 1)
-        multiply_add(sums, _REDUCE_ROW[level], scratch.line, size, SIDE, 0)
-        _set_row(scratch.pairs, y, sums, 0, shift)
+        for x in range(0, size, _TILE):
+            store(
+                scratch.samples,
+                y * UNIT + x,
+                span(plane, (top + y) * plane.shape[1] + left + x, _TILE) - mean,
+            )
+    for y in range(0, size, 2):
+        even = product(scratch.samples[y], size, _REDUCE_ROW[level], SIDE, 0)
+        odd = product(scratch.samples[y + 1], size, _REDUCE_ROW[level], SIDE, 0)
+        _set_rows(scratch.pairs, y, _rounded(even, shift), _rounded(odd, shift))
     for row in range(SIDE):
-        store(sums, 0, 1 << shift - 1)
-        multiply_add(sums, scratch.pairs, _BY_CELL[level, row], size, SIDE, 0)
-        store(cells, row * SIDE, load(sums, 0) >> shift)
+        sums = product(_BY_CELL[level, row], size, scratch.pairs, SIDE, 0)
+        store(cells, row * SIDE, _rounded(sums, shift))

@@ -2,121 +2,117 @@
 
 from typing import Any
 
-import numpy as np
-
 from eigcodec.coding.blocks.cells import expand
 from eigcodec.coding.blocks.layout import (
-    BAND_STARTS,
-    BANDS,
+    BAND_OF,
     BORDER,
     CELLS,
     GUIDED_CONTEXT,
     HEAD,
-    NEXT_STATE,
+    HEAD_BITS,
     PLAIN_CONTEXT,
+    PREDICTOR_BITS,
     SCALES,
     SCALES_PER_OCTAVE,
     SIDE,
+    SUMMARY,
     UNIT_SCALE,
     Canvas,
-    Model,
 )
 from eigcodec.coding.blocks.syntax import odds_of
-from eigcodec.coding.jit import inline, routine, wide
-from eigcodec.coding.network import FRACTION_BITS, ONE, apply_linear
+from eigcodec.coding.jit import inline, quotient, routine, wide
+from eigcodec.coding.network import (
+    FRACTION_BITS,
+    INPUT_BITS,
+    ONE,
+    apply_linear,
+)
 from eigcodec.coding.planes import MARGIN, MIDDLE, UNIT, WHITE
-from eigcodec.coding.rangecoder import PROBABILITY_BITS, TOTAL
-from eigcodec.coding.simd import LANES, largest, load, log2, multiply_add, splat, store, total
+from eigcodec.coding.rangecoder import PROBABILITY_BITS, SEARCH_WIDTH, TOTAL
+from eigcodec.coding.simd import (
+    LANES,
+    Vector,
+    byte_product,
+    join,
+    lane_at,
+    lane_numbers,
+    largest,
+    load,
+    log2,
+    permutation,
+    product,
+    running_total,
+    span,
+    store,
+    total,
+    whole,
+)
 
 MAX_CELL = 2**13 - 1
 
-_FINE_DETAIL_FROM = 6
+_gains_by_cell = permutation((1 + BAND_OF).tolist())
 
 
 @routine
-def weigh_classes(model: Model, block: Any, scratch: Any) -> None:
-    """A softmax in base 2: leave each class's share of TOTAL in `scratch.class_sizes`."""
-    level, logits, sizes = model.levels[block.level], scratch.sums, scratch.class_sizes
-    apply_linear(model.layers[level.class_layer], scratch.hidden, logits)
-    for index in range(level.classes, level.classes + -level.classes % LANES):
-        logits[index] = -(2**31)
-    peak = splat(-(2**31))
-    for lane in range(0, level.classes, LANES):
-        peak = max(peak, load(logits, lane))
-    top, weights = largest(peak) >> FRACTION_BITS, splat(0)
-    for lane in range(0, level.classes, LANES):
-        below = max((load(logits, lane) >> FRACTION_BITS) - top, -16 * ONE)
-        weight = (ONE + (below & ONE - 1) << PROBABILITY_BITS - FRACTION_BITS) >> (
-            0 - (below >> FRACTION_BITS)
-        )
-        store(sizes, lane, weight)
+def weigh_classes(level: Any, scratch: Any) -> None:
+    """A softmax in base 2: leave the classes' cumulative shares of TOTAL in `scratch.class_starts`."""
+    count, logits, starts = level.class_count, scratch.sums, scratch.class_starts
+    apply_linear(level.layers[level.depth], scratch.hidden[0], logits)
+    peak = span(logits, 0, SEARCH_WIDTH)
+    for lane in range(SEARCH_WIDTH, count, SEARCH_WIDTH):
+        peak = max(peak, span(logits, lane, SEARCH_WIDTH))
+    top, weights = largest(peak), peak & 0
+    for lane in range(0, count, SEARCH_WIDTH):
+        below = max(span(logits, lane, SEARCH_WIDTH) - top, -16 * ONE)
+        fraction = ONE + (below & ONE - 1) << PROBABILITY_BITS - FRACTION_BITS
+        weight = fraction >> 0 - (below >> FRACTION_BITS)
+        store(logits, lane, weight)
         weights += weight
-    factor = (TOTAL - level.classes << PROBABILITY_BITS) // total(weights)
-    for lane in range(0, level.classes, LANES):
-        store(sizes, lane, 1 + (load(sizes, lane) * factor >> PROBABILITY_BITS))
+    factor, start = quotient(TOTAL - count << PROBABILITY_BITS, total(weights)), 0
+    for lane in range(0, count + 1, SEARCH_WIDTH):
+        sizes = 1 + (span(logits, lane, SEARCH_WIDTH) * factor >> PROBABILITY_BITS)
+        ends = running_total(sizes) + start
+        # The last class takes what rounding has left.
+        is_class = lane_numbers(ends) + (lane - count) >> 31
+        store(starts, lane, TOTAL + (ends - sizes - TOTAL & is_class))
+        start = lane_at(ends, SEARCH_WIDTH - 1)
 
 
 @routine
-def adopt_class(model: Model, block: Any, index: int, scratch: Any) -> None:
+def adopt_class(level: Any, chosen: Any, block: Any, scratch: Any) -> None:
     """Predict the block's cells, in `scratch.prediction`, and the scales of its coefficients."""
-    level = model.levels[block.level]
-    chosen, context, sums = model.classes[level.first_class + index], block.context, scratch.sums
-    block.class_index = index
+    sums = byte_product(scratch.hidden, level.hidden, chosen.head, HEAD, 0)
+    head = (sums >> INPUT_BITS + HEAD_BITS - FRACTION_BITS) + whole(chosen.head_bias)
+    block.empty_odds = odds_of(lane_at(head, 0))
+    scales = (whole(chosen.spreads) + _gains_by_cell(head)) * SCALES_PER_OCTAVE >> FRACTION_BITS
+    store(block.scales, 0, min(max(scales + UNIT_SCALE, 0), SCALES - 1))
+
+    context, border = block.context, whole(block.border)
+    block.gain = 0
     if level.context == GUIDED_CONTEXT:
         block.gain = chosen.gain + (chosen.slope_gain * block.slope >> FRACTION_BITS)
-        for lane in range(0, BORDER, LANES):
-            guide = load(block.guide_border, lane)
-            store(context, lane, load(block.border, lane) - (guide * block.gain >> FRACTION_BITS))
-            store(context, PLAIN_CONTEXT + lane, guide)
-        for lane in range(0, CELLS, LANES):
-            store(context, PLAIN_CONTEXT + BORDER + lane, load(block.guide_cells, lane))
-    else:
-        block.gain = 0
-        for lane in range(0, BORDER, LANES):
-            store(context, lane, load(block.border, lane))
-    context[BORDER] = block.mean - MIDDLE
-    context[BORDER + 1] = block.mean - block.guide_mean
-    context[BORDER + 2] = ONE
-    context[BORDER + 3] = block.step_size >> 4
-    for lane in range(0, CELLS, LANES):
-        store(scratch.prediction, lane, ONE // 2)
-    multiply_add(scratch.prediction, chosen.predictor, context, level.context, CELLS, 0)
+        guide = whole(block.guide_border)
+        border = border - (guide * block.gain >> FRACTION_BITS)
+        store(context, PLAIN_CONTEXT, guide)
+        store(context, PLAIN_CONTEXT + BORDER, whole(block.guide_cells))
+    store(context, 0, border)
+    store(
+        context, BORDER, join((block.mean - MIDDLE, block.mean - block.guide_mean, ONE, block.step_size >> 4))
+    )
+    cells = product(context, level.context, chosen.predictor, CELLS, 0)
+    store(scratch.prediction, 0, (cells << FRACTION_BITS - PREDICTOR_BITS) + ONE // 2)
 
-    store(sums, 0, load(chosen.head_bias, 0))
-    multiply_add(sums, chosen.head, scratch.hidden, level.hidden, HEAD, 0)
-    block.empty_odds = odds_of(sums[0])
-    for band in range(BANDS):
-        gain = sums[1 + band] >> FRACTION_BITS
-        # A band writes past its end, and the next one over that.
-        for start in range(BAND_STARTS[band], BAND_STARTS[band + 1], LANES):
-            lane = min(start, CELLS - LANES)
-            scale = ((load(chosen.spreads, lane) + gain) * SCALES_PER_OCTAVE >> FRACTION_BITS) + UNIT_SCALE
-            store(block.scales, lane, min(max(scale, 0), SCALES - 1))
+
+@routine
+def synthesise(chosen: Any, block: Any, scratch: Any) -> None:
+    """Add the block's coefficients to its prediction, giving `block.cells`."""
+    sums = product(block.amplitudes, block.count + 1 & ~1, chosen.atoms, CELLS, 0)
+    set_cells(block, whole(scratch.prediction) + (sums * block.step_size >> 5 + block.level))
 
 
 @inline
-def half_steps(level: int, state: int) -> int:
-    """The magnitude that a level stands for: an even number of half steps, or in odd states an odd one."""
-    return 2 * level - (state & (level > 0))
-
-
-@routine
-def synthesise(model: Model, block: Any, scratch: Any) -> None:
-    """Add the block's coefficients to its prediction, giving `block.cells`."""
-    atoms, sums = model.classes[model.levels[block.level].first_class + block.class_index].atoms, scratch.sums
-    for lane in range(0, CELLS, LANES):
-        store(sums, lane, load(scratch.prediction, lane))
-    state, shift = 0, 5 + block.level
-    for index in range(block.count):
-        level = block.levels[index]
-        if level:
-            size = (half_steps(abs(level), state) * block.step_size + (1 << shift - 1)) >> shift
-            value = size if level > 0 else -size
-            for lane in range(0, CELLS, LANES):
-                store(sums, lane, load(sums, lane) + load(atoms, index * CELLS + lane) * value)
-        state = NEXT_STATE[np.uint64(state), level & 1]
-    for lane in range(0, CELLS, LANES):
-        store(block.cells, lane, min(max(load(sums, lane) >> FRACTION_BITS, -MAX_CELL), MAX_CELL))
+def set_cells(block: Any, precise: Vector) -> None:
+    store(block.cells, 0, min(max(precise >> FRACTION_BITS, -MAX_CELL), MAX_CELL))
 
 
 @routine
@@ -125,32 +121,21 @@ def paint(canvas: Canvas, block: Any, scratch: Any) -> None:
     size, stride = SIDE << block.level, canvas.samples.shape[1]
     corner = (block.y + MARGIN) * stride + block.x + MARGIN
     mean, gain, guide_mean = block.mean, block.gain, block.guide_mean
+    samples, guide = canvas.samples, canvas.guide
     if block.level:
         expand(block.cells, wide(block.level), scratch)
-    for y in range(size):
-        for x in range(0, size, LANES):
+    for x in range(0, size, LANES):
+        for y in range(size):
             at = corner + y * stride + x
-            samples = (
-                load(scratch.samples, y * UNIT + x) if size > SIDE else load(block.cells, y * SIDE)
-            ) + mean
+            values = load(scratch.samples, y * UNIT + x) if size > SIDE else load(block.cells, y * SIDE)
             if gain:
-                samples += (load(canvas.guide, at) - guide_mean) * gain + ONE // 2 >> FRACTION_BITS
-            store(canvas.samples, at, min(max(samples, 0), WHITE))
+                values += (load(guide, at) - guide_mean) * gain + ONE // 2 >> FRACTION_BITS
+            store(samples, at, min(max(values + mean, 0), WHITE))
 
-    coarse, fine = 0, 0
-    for index in range(block.count):
-        if index < _FINE_DETAIL_FROM:
-            coarse += abs(block.levels[index])
-        else:
-            fine += abs(block.levels[index])
-    summary = (
-        (block.level + 1) * ONE // 2,
-        log2(1 + block.count) >> 2,
-        log2(1 + coarse) >> 2,
-        log2(1 + fine) >> 2,
-    )
-    top, left = (block.y + MARGIN) // SIDE, (block.x + MARGIN) // SIDE
-    for row in range(top, top + size // SIDE):
-        for column in range(left, left + size // SIDE):
-            for index in range(len(summary)):
-                canvas.summaries[np.uint64(row), np.uint64(column), index] = summary[index]
+    coarse = total(abs(load(block.amplitudes, 0)))
+    fine = total(abs(whole(block.amplitudes))) - coarse
+    summary = log2(join((8 << 2 * block.level, 2 + 2 * block.count, 2 + coarse, 2 + fine))) - ONE >> 2
+    top, left = quotient(block.y + MARGIN, SIDE), quotient(block.x + MARGIN, SIDE)
+    for row in range(top, top + (1 << block.level)):
+        for column in range(left, left + (1 << block.level)):
+            store(canvas.summaries, (row * canvas.summaries.shape[1] + column) * SUMMARY, summary)

@@ -7,12 +7,8 @@ from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.cells import reduce
 from eigcodec.coding.blocks.layout import (
-    BORDER,
-    CELLS,
     CORNER,
     GUIDED_CONTEXT,
-    HEAD,
-    LEFT,
     NEIGHBOURS_AT,
     NUMBERS_AT,
     PLAIN_FEATURES,
@@ -22,19 +18,46 @@ from eigcodec.coding.blocks.layout import (
     SUMMARY,
     TOP_LEVEL,
     Canvas,
-    Model,
 )
 from eigcodec.coding.blocks.syntax import odds_of
-from eigcodec.coding.jit import inline, routine, wide
-from eigcodec.coding.network import FRACTION_BITS, ONE, apply_hidden, log_ratio, normalise
+from eigcodec.coding.jit import inline, quotient, routine, unfolded, wide
+from eigcodec.coding.network import (
+    FRACTION_BITS,
+    ONE,
+    ZERO_FEATURE,
+    apply_hidden,
+    apply_narrow,
+    log_ratios,
+    mean_size,
+    normalised,
+    store_features,
+)
 from eigcodec.coding.planes import MARGIN, MIDDLE, Plane
-from eigcodec.coding.simd import LANES, load, log2, multiply_add, splat, store, total
+from eigcodec.coding.simd import (
+    LANES,
+    Vector,
+    gather,
+    join,
+    lane_at,
+    lane_numbers,
+    log2,
+    pair_sums,
+    permutation,
+    span,
+    splat,
+    store,
+    total,
+    whole,
+)
 
 LEAVES = 4**TOP_LEVEL
 """How many 8x8 blocks a unit has. They are visited in Z order."""
 
-_MAX_SLOPE = 2 * ONE
-_KNOTS = np.arange(LANES, dtype=np.int32) * ONE
+MAX_SLOPE = 2 * ONE
+
+_TWO_ROWS, _FOUR_ROWS = 2 * ROW, 4 * ROW
+_above_block = permutation(range(CORNER, CORNER + SIDE))
+_without_corner = permutation([max(lane, CORNER) for lane in range(ROW)])
 
 
 @inline
@@ -69,135 +92,131 @@ def _gather_border(plane: Plane, block: Any, above: int, beside: int, border: ND
     A border sample of a large block averages 2 or 4 along the edge. Only the first `above` in each row
     and `beside` in each column have been decoded: the last of them stands in for the rest.
     """
-    level, top, left = wide(block.level), block.y + MARGIN, block.x + MARGIN
-    scale = 1 << level
-    for depth in range(2):
-        row, column = top - 1 - depth * scale, np.uint64(left - 1 - depth * scale)
-        if level == 0:
-            for lane in range(0, ROW, LANES):
-                store(border, depth * ROW + lane, load(plane, row * plane.shape[1] + left - CORNER + lane))
-            for index in range(SIDE):
-                border[LEFT + depth * SIDE + index] = plane[np.uint64(top + index), column]
-            continue
-        along_row, down_column = plane[row, left - CORNER * scale :], plane[top:, column]
-        for index in range(above):
-            border[depth * ROW + index] = _average(along_row, index, level)
-        for index in range(beside):
-            border[LEFT + depth * SIDE + index] = _average(down_column, index, level)
-    for depth in range(2):
-        for index in range(above, ROW):
-            border[depth * ROW + index] = border[depth * ROW + above - 1]
-        for index in range(beside, SIDE):
-            border[LEFT + depth * SIDE + index] = border[LEFT + depth * SIDE + beside - 1]
+    level, stride = wide(block.level), plane.shape[1]
+    corner, far = (block.y + MARGIN) * stride + block.x + MARGIN, 1 + (1 << level)
+    near_row = _row(plane, corner - stride, level, above)
+    far_row = _row(plane, corner - far * stride, level, above)
+    near_column = _column(plane, corner - 1, level, beside)
+    far_column = _column(plane, corner - far, level, beside)
     if block.y == 0:
-        nearest = border[LEFT] if block.x else MIDDLE
-        for lane in range(0, LEFT, LANES):
-            store(border, lane, nearest)
+        near_row = far_row = _filled(near_row, 0, lane_at(near_column, 0) if block.x else MIDDLE)
     if block.x == 0:
-        for lane in range(LEFT, BORDER, LANES):
-            store(border, lane, border[CORNER])
-        for index in range(CORNER):
-            border[index], border[ROW + index] = border[CORNER], border[ROW + CORNER]
-    mean = (total(load(border, CORNER) + load(border, LEFT)) + SIDE) >> 4
-    for lane in range(0, BORDER, LANES):
-        store(border, lane, load(border, lane) - mean)
+        near_column = far_column = splat(lane_at(near_row, CORNER))
+        near_row, far_row = _without_corner(near_row), _without_corner(far_row)
+    mean = total(_above_block(near_row) + near_column) + SIDE >> 4
+    store(border, 0, join((near_row, far_row, near_column, far_column)) - mean)
     return mean
 
 
 @inline
-def _average(line: NDArray[np.int16], index: int, level: int) -> int:
-    at = np.uint64(index << level)
-    pair = line[at] + line[at + np.uint64(1)]
-    return pair >> 1 if level == 1 else (pair + line[at + np.uint64(2)] + line[at + np.uint64(3)]) >> 2
+def _row(plane: Plane, over_block: int, level: int, count: int) -> Vector:
+    start = over_block - (CORNER << level)
+    if level == 0:
+        means = span(plane, start, ROW)
+    elif level == 1:
+        means = pair_sums(span(plane, start, _TWO_ROWS)) >> 1
+    else:
+        means = pair_sums(pair_sums(span(plane, start, _FOUR_ROWS))) >> 2
+    return _filled(means, count, lane_at(means, count - 1))
 
 
 @inline
-def _slope(block: Any, usual: int, step_size: int) -> int:
-    """How the border follows the guide's: a regression, pulled towards the usual where that is flat."""
-    products, squares = splat(0), splat(0)
-    for lane in range(0, BORDER, LANES):
-        guide = load(block.guide_border, lane)
-        products += guide * load(block.border, lane)
-        squares += guide * guide
-    pull = (step_size * step_size >> 6) + 4096
-    slope = (total(products) * ONE + pull * usual) // (total(squares) + pull)
-    return min(max(slope, -_MAX_SLOPE), _MAX_SLOPE)
+def _column(plane: Plane, start: int, level: int, count: int) -> Vector:
+    stride = plane.shape[1]
+    sums = gather(plane, start, stride << level)
+    for line in range(1, 1 << level):
+        sums += gather(plane, start + line * stride, stride << level)
+    return (sums if count == SIDE else _filled(sums, count, lane_at(sums, count - 1))) >> level
+
+
+@inline
+def _filled(values: Vector, start: int, filler: int) -> Vector:
+    """With `filler` in the lanes from `start` on."""
+    return filler + (values - filler & lane_numbers(values) - start >> 31)
 
 
 @routine
-def describe(model: Model, canvas: Canvas, block: Any, scratch: Any) -> None:
-    """Gather the block's surroundings and run the network on them, as far as `scratch.hidden`."""
-    level, features, summaries = model.levels[block.level], block.features, canvas.summaries
-    size, step_size = SIDE << block.level, canvas.step_size
+def describe(level: Any, canvas: Canvas, block: Any, scratch: Any) -> None:
+    """Gather the block's surroundings and run the network on them, as far as `scratch.hidden[0]`."""
+    features, summaries = block.features, canvas.summaries
+    size, step_size, squares = SIDE << block.level, canvas.step_size, 1 << block.level
     block.step_size = step_size
-    row, column, span = (block.y + MARGIN) // SIDE, (block.x + MARGIN) // SIDE, size // SIDE
+    row, column = quotient(block.y + MARGIN, SIDE) - 1, quotient(block.x + MARGIN, SIDE) - 1
+    corner, stride = (row * summaries.shape[1] + column) * SUMMARY, summaries.shape[1] * SUMMARY
+    above_right = span(summaries, corner + (squares + 1) * SUMMARY, SUMMARY)
+    neighbours = (
+        span(summaries, corner + stride, SUMMARY),
+        span(summaries, corner + SUMMARY, SUMMARY),
+        above_right,
+        span(summaries, corner + (squares * stride if block.level else 0), SUMMARY),
+    )
+    store_features(features, NEIGHBOURS_AT, join(neighbours))
+    down = quotient((2 * block.y + size) * (LANES * ONE // 2), canvas.height) - ONE // 2
+    across = quotient((2 * block.x + size) * (LANES * ONE // 2), canvas.width) - ONE // 2
+    knots = lane_numbers(splat(0)) * ONE
+    store_features(features, POSITION_AT, max(ONE - abs(join((knots - down, knots - across))), 0))
+
     rows_left, columns_left = canvas.height - block.y, canvas.width - block.x
-    reach = ROW if summaries[row - 1, column + span, 0] else CORNER + SIDE
+    reach = ROW if lane_at(above_right, 0) else CORNER + SIDE
     above = min(reach, CORNER + ((columns_left + -columns_left % SIDE) >> block.level))
     beside = min(SIDE, (rows_left + -rows_left % SIDE) >> block.level)
-
-    block.mean = _gather_border(canvas.samples, block, above, beside, block.border)
-    store(features, NUMBERS_AT + LANES, 0)
+    block.mean = mean = _gather_border(canvas.samples, block, above, beside, block.border)
     if level.context == GUIDED_CONTEXT:
         block.guide_mean = _gather_border(canvas.guide, block, above, beside, block.guide_border)
-        block.slope = _slope(block, level.usual_slope, step_size)
-        _describe_guide(canvas, block, scratch)
+        border = _describe_guide(level, canvas, block, scratch)
     else:
-        block.guide_mean, block.slope = block.mean, 0
-        for lane in range(0, BORDER, LANES):
-            store(features, lane, load(block.border, lane))
+        block.guide_mean, block.slope, border = mean, 0, whole(block.border)
+        store(features, NUMBERS_AT + LANES, ZERO_FEATURE)
+    contrast = mean_size(border)
+    store_features(features, 0, normalised(border, contrast, step_size))
+    edges = (
+        max(size - rows_left, 0) * 2 * ONE >> (3 + block.level),
+        max(size - columns_left, 0) * 2 * ONE >> (3 + block.level),
+        ONE * (block.y == 0),
+        ONE * (block.x == 0),
+    )
+    store_features(features, NUMBERS_AT, join((levels_of(contrast, mean, step_size), join(edges))))
 
-    features[NUMBERS_AT] = normalise(features, 0, BORDER, step_size)
-    features[NUMBERS_AT + 1] = (log2(step_size) - 13 * ONE) >> 1
-    features[NUMBERS_AT + 2] = (block.mean - MIDDLE) >> 3
-    features[NUMBERS_AT + 3] = log_ratio(block.mean, step_size) >> 1
-    features[NUMBERS_AT + 4] = max(size - rows_left, 0) * 2 * ONE >> (3 + block.level)
-    features[NUMBERS_AT + 5] = max(size - columns_left, 0) * 2 * ONE >> (3 + block.level)
-    features[NUMBERS_AT + 6] = ONE * (block.y == 0)
-    features[NUMBERS_AT + 7] = ONE * (block.x == 0)
-    for index in range(SUMMARY):
-        at = NEIGHBOURS_AT + index
-        features[at] = summaries[row, column - 1, index]
-        features[at + SUMMARY] = summaries[row - 1, column, index]
-        features[at + 2 * SUMMARY] = summaries[row - 1, column + span, index]
-        features[at + 3 * SUMMARY] = (
-            summaries[row + span - 1, column - 1, index]
-            if span > 1
-            else (summaries[row - 1, column - 1, index])
-        )
-    down = (2 * block.y + size) * (LANES * ONE // 2) // canvas.height - ONE // 2
-    across = (2 * block.x + size) * (LANES * ONE // 2) // canvas.width - ONE // 2
-    store(features, POSITION_AT, max(ONE - abs(load(_KNOTS, 0) - down), 0))
-    store(features, POSITION_AT + LANES, max(ONE - abs(load(_KNOTS, 0) - across), 0))
-
-    apply_hidden(model.layers[level.first_layer], features, scratch.sums, scratch.hidden)
-    for index in range(level.first_layer + 1, level.class_layer):
-        apply_hidden(model.layers[index], scratch.hidden, scratch.sums, scratch.hidden)
+    apply_hidden(level.layers[0], features, scratch.hidden[level.depth - 1])
+    for index in range(1, level.depth):
+        after = level.depth - 1 - index
+        apply_hidden(level.layers[index], scratch.hidden[after + 1], scratch.hidden[after])
     if block.level:
-        store(scratch.sums, 0, level.split_bias)
-        multiply_add(scratch.sums, level.split_weights, scratch.hidden, level.hidden, HEAD, 0)
-        block.split_odds = odds_of(scratch.sums[0])
+        block.split_odds = odds_of(lane_at(apply_narrow(level.layers[level.depth + 1], scratch.hidden[0]), 0))
 
 
 @inline
-def _describe_guide(canvas: Canvas, block: Any, scratch: Any) -> None:
-    features, step_size = block.features, canvas.step_size
-    top, left = block.y + MARGIN, block.x + MARGIN
+def levels_of(contrast: int, mean: int, step_size: int) -> Vector:
+    """Four features: the contrast, the step, and the brightness, by itself and beside the step."""
+    logs = log_ratios(join((contrast, mean)), step_size)
+    return join(
+        (lane_at(logs, 0), log2(step_size) - 13 * ONE >> 1, mean - MIDDLE >> 3, lane_at(logs, 1) >> 1)
+    )
+
+
+@unfolded
+def _describe_guide(level: Any, canvas: Canvas, block: Any, scratch: Any) -> Vector:
+    """Set the guide's cells, slope and features. Return what of the border the guide does not explain."""
+    step_size, top, left = canvas.step_size, block.y + MARGIN, block.x + MARGIN
     reduce(canvas.guide, top, left, wide(block.level), wide(block.guide_mean), block.guide_cells, scratch)
-    for lane in range(0, CELLS, LANES):
-        store(features, PLAIN_FEATURES + lane, load(block.guide_cells, lane))
-    own, guides, differences = splat(0), splat(0), splat(0)
-    for lane in range(0, BORDER, LANES):
-        border, guide = load(block.border, lane), load(block.guide_border, lane)
-        store(features, lane, border - (guide * block.slope >> FRACTION_BITS))
-        own += abs(border)
-        guides += abs(guide)
-        differences += abs(border - guide)
-    at = NUMBERS_AT + LANES
-    features[at] = normalise(features, PLAIN_FEATURES, CELLS, step_size)
-    features[at + 1] = log_ratio(total(own) // BORDER, step_size)
-    features[at + 2] = log_ratio(total(guides) // BORDER, step_size)
-    features[at + 3] = log_ratio(total(differences) // BORDER, step_size)
-    features[at + 4] = log_ratio(abs(block.mean - block.guide_mean), step_size)
-    features[at + 5] = block.slope
-    features[at + 6] = (block.guide_mean - MIDDLE) >> 3
+    cells = whole(block.guide_cells)
+    contrast = mean_size(cells)
+    store_features(block.features, PLAIN_FEATURES, normalised(cells, contrast, step_size))
+
+    # The slope is a regression, pulled towards the usual where the guide is flat.
+    border, guide = whole(block.border), whole(block.guide_border)
+    pull = (step_size * step_size >> 6) + 4096
+    slope = (total(guide * border) * ONE + pull * level.usual_slope) // (total(guide * guide) + pull)
+    block.slope = slope = min(max(slope, -MAX_SLOPE), MAX_SLOPE)
+    sizes = join(
+        (
+            contrast,
+            mean_size(border),
+            mean_size(guide),
+            mean_size(border - guide),
+            abs(block.mean - block.guide_mean),
+        )
+    )
+    numbers = join((log_ratios(sizes, step_size), slope, block.guide_mean - MIDDLE >> 3, 0))
+    store_features(block.features, NUMBERS_AT + LANES, numbers)
+    return border - (guide * slope >> FRACTION_BITS)

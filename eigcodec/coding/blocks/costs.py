@@ -5,12 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.layout import CELLS, SCALES, SCALES_PER_OCTAVE, UNIT_SCALE, Model
+from eigcodec.coding.blocks.layout import CELLS, SCALES, SCALES_PER_OCTAVE, TOKENS, UNIT_SCALE, Model
+from eigcodec.coding.blocks.model import atoms_of
 from eigcodec.coding.blocks.syntax import ZERO_SIZE
-from eigcodec.coding.magnitudes import RAW_BITS, SYMBOLS
-from eigcodec.coding.network import ONE, aligned_records
+from eigcodec.coding.magnitudes import RAW_BITS
+from eigcodec.coding.network import (
+    ONE,
+    aligned_records,
+)
 from eigcodec.coding.rangecoder import TOTAL
-from eigcodec.coding.simd import interleave
+from eigcodec.coding.simd import (
+    interleave,
+)
 
 BIT_COST = 0.105
 
@@ -45,17 +51,18 @@ _ANALYSIS = np.dtype([("weights", np.int16, CELLS * CELLS)])
 class Costs(NamedTuple):
     analysis: NDArray[Any]
     """For each class, the inverse of its atoms: rounding has left them not quite orthonormal."""
-    symbols: NDArray[np.float32]
-    """(distribution, symbol), with raw bits and sign."""
+    tokens: NDArray[np.float32]
+    """(distribution, token), with raw bits and sign."""
 
 
 def costs_of(model: Model) -> Costs:
-    atoms = model.classes["atoms"].reshape(-1, CELLS, CELLS) / ONE
+    atoms = atoms_of(model) / ONE
     # The ridge keeps a basis with dependent atoms from failing here.
     gram = atoms @ atoms.mT + 1e-6 * np.eye(CELLS)
     inverse = np.linalg.solve(gram, atoms).mT
     analysis = aligned_records(len(atoms), _ANALYSIS)
     analysis["weights"] = interleave(np.rint(inverse.clip(-7, 7) * (1 << ANALYSIS_BITS)), CELLS)
-    sizes = np.diff(model.entropy["cumulative"][0]).clip(1)
-    bits = RAW_BITS + (np.arange(SYMBOLS) > 0) - np.log2(sizes / TOTAL)
+    sizes = np.diff(model["entropy"]["cumulative"][:, : TOKENS + 1]).clip(1)
+    symbols = np.arange(1, TOKENS + 1) >> 1
+    bits = RAW_BITS[symbols] + (symbols > 0) - np.log2(sizes / TOTAL)
     return Costs(analysis, (BIT_COST * bits).astype(np.float32))

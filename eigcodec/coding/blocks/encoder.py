@@ -12,8 +12,11 @@ from eigcodec.coding.blocks.costs import BIT_COST, FLAG_COST, Costs
 from eigcodec.coding.blocks.layout import BLOCK, LEVELS, TOP_LEVEL, Canvas, Model
 from eigcodec.coding.blocks.search import SEARCH, Breadth, aim, choose_class, least_detail_cost
 from eigcodec.coding.blocks.syntax import write_block
-from eigcodec.coding.jit import inline, kernel
-from eigcodec.coding.planes import UNIT, Plane
+from eigcodec.coding.jit import inline, kernel, unfolded
+from eigcodec.coding.network import (
+    aligned_records,
+)
+from eigcodec.coding.planes import UNIT, Plane, extend_edges
 from eigcodec.coding.rangecoder import Stream
 
 _NODES = (4**LEVELS - 1) // 3
@@ -36,25 +39,25 @@ _TREE = np.dtype(
 
 
 def choose_blocks(
-    model: Model, costs: Costs, source: Plane, canvas: Canvas, breadth: Breadth
+    model: NDArray[Any], costs: Costs, source: Plane, canvas: Canvas, breadth: Breadth
 ) -> Iterator[Any]:
-    """Paint the canvas, yielding runs of BLOCK records in stream order. Each run overwrites the last."""
+    """Paint the canvas and extend its edges, yielding runs of BLOCK records. Each run overwrites the last."""
     units = -(-canvas.height // UNIT) * -(-canvas.width // UNIT)
-    blocks, tree = np.empty(min(units, _UNITS_AT_ONCE) * _NODES + 1, BLOCK), np.zeros(1, _TREE)
+    blocks, tree = np.empty(min(units, _UNITS_AT_ONCE) * _NODES + 1, BLOCK), aligned_records(1, _TREE)
     for first in range(0, units, _UNITS_AT_ONCE):
         stop = min(first + _UNITS_AT_ONCE, units)
         yield blocks[: _choose(model, costs, source, canvas, breadth, first, stop, blocks, tree)]
 
 
 @kernel
-def write_blocks(writer: Stream, entropy: NDArray[Any], blocks: NDArray[Any]) -> None:
+def write_blocks(writer: Stream, model: NDArray[Any], blocks: NDArray[Any]) -> None:
     for index in range(len(blocks)):
-        write_block(writer, entropy[0], blocks[index])
+        write_block(writer, model[0].entropy, blocks[index])
 
 
 @kernel
 def _choose(
-    model: Model,
+    models: NDArray[Any],
     costs: Costs,
     source: Plane,
     canvas: Canvas,
@@ -78,7 +81,7 @@ def _choose(
                 tree.slot[level], tree.whole[level], tree.parts[level] = count, np.inf, 0.0
                 if not must_split(canvas, block):
                     count += 1
-                    _cost_whole(model, costs, source, canvas, breadth, block, tree)
+                    _cost_whole(models[0], costs, source, canvas, breadth, block, tree)
                     if level == 0 or _is_settled(block, breadth, tree):
                         cost, block.split = tree.whole[level], 0
                         paint(canvas, block, tree.search.scratch)
@@ -96,15 +99,17 @@ def _choose(
                     count = tree.slot[level] + 1
                     blocks[count - 1].split = 0
                     paint(canvas, blocks[count - 1], tree.search.scratch)
+    if stop_unit // across * UNIT >= canvas.height:
+        extend_edges(canvas.samples, canvas.height, canvas.width)
     return count
 
 
-@inline
+@unfolded
 def _cost_whole(
     model: Model, costs: Costs, source: Plane, canvas: Canvas, breadth: Breadth, block: Any, tree: Any
 ) -> None:
     search, level = tree.search, block.level
-    describe(model, canvas, block, search.scratch)
+    describe(model.levels[level], canvas, block, search.scratch)
     slack = aim(model, canvas, source, block, search)
     block.split = 1
     if level == 0 or least_detail_cost(search) < _TOO_DETAILED * 4**level:

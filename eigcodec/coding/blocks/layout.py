@@ -4,14 +4,14 @@ A plane is cut into 32x32 units, and each of those by a quadtree into blocks of 
 side: levels 2, 1 and 0. At every level a block is described by 8x8 cells, its 64 lowest frequencies.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.magnitudes import SYMBOLS
-from eigcodec.coding.network import MAX_WIDTH
+from eigcodec.coding.network import LAYER, MAX_DEPTH, MAX_WIDTH
 from eigcodec.coding.planes import UNIT, Plane, padded_shape
+from eigcodec.coding.rangecoder import SEARCH_WIDTH
 
 LEVELS = 3
 TOP_LEVEL = LEVELS - 1
@@ -28,6 +28,7 @@ LEFT = 2 * ROW
 # A predictor reads the border, four numbers and, in a guided model, the guide's border and cells.
 PLAIN_CONTEXT = BORDER + 4
 GUIDED_CONTEXT = PLAIN_CONTEXT + BORDER + CELLS
+PREDICTOR_BITS = 6
 
 # A network reads the border, three groups of 16 numbers and, in a guided model, the guide's cells.
 NUMBERS_AT = BORDER
@@ -41,6 +42,7 @@ SUMMARY = 4
 
 # A class's head gives the odds that the block is empty, then a gain for each band of coefficients.
 HEAD = 8
+HEAD_BITS = 5
 BANDS = HEAD - 1
 BAND_STARTS = np.array([0, 1, 3, 6, 11, 19, 33, CELLS])
 BAND_OF = np.repeat(np.arange(BANDS), np.diff(BAND_STARTS))
@@ -52,47 +54,85 @@ UNIT_SCALE = 13
 ACTIVITIES = 12
 MAX_DISTRIBUTIONS = 256
 
+# A token is 0 for a level of 0. Else it is twice the magnitude's symbol, less 1 unless the block ends there.
+TOKENS = 59
+MAX_LEVEL = 2**14 - 1
+
+MAX_PASSES = 3
+
 # Trellis-coded quantisation: each level's parity picks the next state, and odd states shift the grid.
 NEXT_STATE = np.array([[0, 1], [2, 3], [1, 0], [3, 2]])
 STATES = len(NEXT_STATE)
 
-LEVEL = np.dtype(
-    [
-        ("split_weights", np.int16, MAX_WIDTH * HEAD),
-        ("split_bias", np.int64),
-        ("first_layer", np.int64),
-        ("class_layer", np.int64),
-        ("first_class", np.int64),
-        ("classes", np.int64),
-        ("hidden", np.int64),
-        ("context", np.int64),
-        ("usual_slope", np.int64),
-    ],
-    align=True,
-)
-
-CLASS = np.dtype(
+# Padding keeps weights on cache lines.
+_CLASS = np.dtype(
     [
         ("head_bias", np.int32, HEAD),
         ("gain", np.int64),
         ("slope_gain", np.int64),
         ("padding", np.int64, 2),
         ("spreads", np.int16, CELLS),
-        ("head", np.int16, MAX_WIDTH * HEAD),
-        ("predictor", np.int16, GUIDED_CONTEXT * CELLS),
+        ("head", np.int8, MAX_WIDTH * HEAD),
+        ("predictor", np.int8, GUIDED_CONTEXT * CELLS),
         ("atoms", np.int16, CELLS * CELLS),
     ],
     align=True,
 )
 
-ENTROPY = np.dtype(
+_LEVEL = np.dtype(
     [
-        ("cumulative", np.uint16, (MAX_DISTRIBUTIONS, SYMBOLS + 1)),
-        ("distribution", np.uint8, (BANDS, SCALES, 2, ACTIVITIES)),
-        ("more_odds", np.uint8, (BANDS, SCALES, ACTIVITIES)),
+        ("depth", np.int64),
+        ("hidden", np.int64),
+        ("class_count", np.int64),
+        ("first_class", np.int64),
+        ("context", np.int64),
+        ("usual_slope", np.int64),
+        ("padding", np.int64, 2),
+        ("layers", LAYER, MAX_DEPTH + 2),  # The hidden ones, that for the class, and that for the split.
     ],
     align=True,
 )
+
+_FILTER_PASS = np.dtype(
+    [
+        ("depth", np.int64),
+        ("offset", np.int64),  # Patches start this far before multiples of 4.
+        (
+            "flatness",
+            np.int64,
+        ),  # A window is left alone if its contrast is at most so many 4096ths of a step.
+        ("guided", np.int64),
+        ("padding", np.int64, 4),
+        ("layers", LAYER, MAX_DEPTH + 1),
+    ],
+    align=True,
+)
+
+_ENTROPY = np.dtype(
+    [
+        # Rows of five searches rather than four spread over the whole cache.
+        ("cumulative", np.uint16, (MAX_DISTRIBUTIONS, 5 * SEARCH_WIDTH)),
+        ("distribution", np.uint8, (BANDS, SCALES, 2, ACTIVITIES)),
+    ],
+    align=True,
+)
+
+MODEL = np.dtype(
+    [
+        ("pass_count", np.int64),
+        ("pass_bits", np.int64),
+        ("padding", np.int64, 6),
+        ("entropy", _ENTROPY),
+        ("levels", _LEVEL, LEVELS),
+        ("passes", _FILTER_PASS, MAX_PASSES),
+        ("classes", _CLASS, LEVELS * MAX_CLASSES),
+    ],
+    align=True,
+)
+"""All that codes one kind of plane. Most of it stays untouched, and so takes no memory."""
+
+Model: TypeAlias = Any
+"""A MODEL record."""
 
 BLOCK = np.dtype(
     [
@@ -100,7 +140,8 @@ BLOCK = np.dtype(
         ("border", np.int16, BORDER),
         ("guide_border", np.int16, BORDER),
         ("guide_cells", np.int16, CELLS),
-        ("features", np.int16, GUIDED_FEATURES),
+        ("features", np.uint8, GUIDED_FEATURES),
+        ("step_size", np.int32),
         ("y", np.int32),
         ("x", np.int32),
         ("level", np.int32),
@@ -112,44 +153,35 @@ BLOCK = np.dtype(
         ("split", np.int32),
         ("class_index", np.int32),
         ("count", np.int32),
-        ("levels", np.int16, CELLS),
+        ("padding", np.int32, 13),
+        ("amplitudes", np.int16, CELLS),  # In half steps, and zero from `count` on.
         # What follows from the class.
+        ("scales", np.uint8, CELLS),
+        ("context", np.int16, GUIDED_CONTEXT + 20),
         ("class_start", np.int32),
         ("class_size", np.int32),
         ("gain", np.int32),
         ("empty_odds", np.int32),
-        ("scales", np.uint8, CELLS),
-        ("context", np.int16, GUIDED_CONTEXT + 4),
         ("cells", np.int16, CELLS),
         # What the encoder leaves for training.
         ("target", np.int16, CELLS),
         ("coefficients", np.float32, CELLS),
-        ("step_size", np.int32),
     ],
     align=True,
 )
 
 SCRATCH = np.dtype(
     [
-        ("sums", np.int32, MAX_WIDTH),
-        ("class_sizes", np.int32, MAX_CLASSES),
+        ("sums", np.int32, MAX_WIDTH + SEARCH_WIDTH),
         ("prediction", np.int32, CELLS),
-        ("hidden", np.int16, MAX_WIDTH),
-        ("pairs", np.int16, UNIT * SIDE),
-        ("line", np.int16, UNIT),
-        ("samples", np.int16, UNIT * UNIT),
+        ("hidden", np.uint8, (MAX_DEPTH, MAX_WIDTH)),  # The last layer's outputs come first.
+        ("pairs", np.int32, UNIT * SIDE // 2),
+        ("lines", np.int16, (UNIT, SIDE)),
+        ("samples", np.int16, (UNIT, UNIT)),
+        ("class_starts", np.uint16, MAX_CLASSES + 2 * SEARCH_WIDTH),
     ],
     align=True,
 )
-
-
-class Model(NamedTuple):
-    """All that codes one kind of plane, as arrays of records."""
-
-    levels: NDArray[Any]
-    layers: NDArray[Any]
-    classes: NDArray[Any]
-    entropy: NDArray[Any]
 
 
 class Canvas(NamedTuple):

@@ -6,19 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks import layout
-from eigcodec.coding.blocks.layout import ACTIVITIES, BANDS, CELLS, HEAD, SCALES, Model
-from eigcodec.coding.blocks.syntax import ODDS
-from eigcodec.coding.magnitudes import SYMBOLS, cumulative_of
+from eigcodec.coding.blocks.layout import ACTIVITIES, BANDS, CELLS, HEAD, SCALES
+from eigcodec.coding.blocks.postfilter import fill_passes
+from eigcodec.coding.magnitudes import cumulative_of
 from eigcodec.coding.network import (
-    FRACTION_BITS,
     ONE,
-    Dense,
     aligned_records,
-    pack_layers,
+    fill_layers,
     read_dense,
     read_hidden,
 )
-from eigcodec.coding.simd import interleave
+from eigcodec.coding.simd import (
+    MAX_BYTE_WEIGHT,
+    interleave,
+)
 from eigcodec.coding.tables import checked_table
 from eigcodec.transform import Tables
 
@@ -36,59 +37,57 @@ def read_atoms(tables: Tables, level_name: str, classes: int) -> NDArray[np.int1
     return atoms.astype(np.int16) << shifts.astype(np.int16)[:, None]
 
 
-def load_model(tables: Tables, name: str) -> Model:
-    guided = is_guided(tables, name)
+def load_model(tables: Tables, name: str) -> NDArray[Any]:
+    """An array of one MODEL record."""
+    records, guided, first_class = aligned_records(1, layout.MODEL), is_guided(tables, name), 0
+    model = records[0]
     context = layout.GUIDED_CONTEXT if guided else layout.PLAIN_CONTEXT
     features = layout.GUIDED_FEATURES if guided else layout.PLAIN_FEATURES
-    levels = aligned_records(layout.LEVELS, layout.LEVEL)
-    levels["context"] = context
-    levels["usual_slope"] = checked_table(tables, f"{name}/usual_slope", (1,), -MAX_GAIN, MAX_GAIN)
-    layers: list[Dense] = []
-    for index, level in enumerate(levels):
-        level["first_layer"] = len(layers)
-        layers += read_hidden(tables, f"{name}/{index}/hidden", features)
-        level["class_layer"] = len(layers)
-        level["hidden"] = hidden = len(layers[-1].bias)
-        layers.append(read_dense(tables, f"{name}/{index}/class", hidden))
-        level["first_class"] = levels["classes"].sum()
-        level["classes"] = len(layers[-1].bias)
-        split = np.zeros((hidden, HEAD), np.int16)
-        split[:, :1] = checked_table(tables, f"{name}/{index}/split/weights", (hidden, 1))
-        level["split_weights"][: split.size] = interleave(split, HEAD)
-        level["split_bias"] = (
-            int(checked_table(tables, f"{name}/{index}/split/bias", (1,))[0]) << FRACTION_BITS
-        )
-    classes = aligned_records(levels["classes"].sum(), layout.CLASS)
-    for index, level in enumerate(levels):
-        records = classes[level["first_class"] :][: level["classes"]]
-        _fill_classes(records, tables, f"{name}/{index}", context, int(level["hidden"]))
-    return Model(levels, pack_layers(layers), classes, _load_entropy(tables, name))
+    model["levels"]["context"] = context
+    model["levels"]["usual_slope"] = checked_table(tables, f"{name}/usual_slope", (1,), -MAX_GAIN, MAX_GAIN)
+    for index, level in enumerate(model["levels"]):
+        _fill_network(level, tables, f"{name}/{index}", features)
+        level["first_class"] = first_class
+        classes = model["classes"][first_class : (first_class := first_class + level["class_count"])]
+        _fill_classes(classes, tables, f"{name}/{index}", context, int(level["hidden"]))
+    _fill_entropy(model["entropy"], tables, name)
+    fill_passes(model, tables, name, guided)
+    return records
+
+
+def atoms_of(model: Any, levels: int = layout.LEVELS) -> NDArray[np.int16]:
+    """(classes, atoms, cells) for the first so many levels."""
+    stored = model["classes"]["atoms"][: model["levels"]["class_count"][:levels].sum()]
+    return stored.reshape(-1, CELLS // 2, CELLS, 2).mT.reshape(-1, CELLS, CELLS)
+
+
+def _fill_network(level: Any, tables: Tables, name: str, features: int) -> None:
+    layers = read_hidden(tables, f"{name}/hidden", features)
+    level["depth"], level["hidden"] = len(layers), (hidden := len(layers[-1].bias))
+    layers.append(read_dense(tables, f"{name}/class", hidden, range(1, layout.MAX_CLASSES + 1)))
+    level["class_count"] = len(layers[-1].bias)
+    fill_layers(level["layers"], [*layers, read_dense(tables, f"{name}/split", hidden, 1)])
 
 
 def _fill_classes(records: NDArray[Any], tables: Tables, name: str, context: int, hidden: int) -> None:
     count = len(records)
-    predictors = checked_table(tables, f"{name}/predictors", (count, context, CELLS))
+    predictors = checked_table(tables, f"{name}/predictors", (count, context, CELLS), -128, 127)
     records["predictor"][:, : context * CELLS] = interleave(predictors, CELLS)
-    records["atoms"] = read_atoms(tables, name, count).reshape(count, -1)
+    records["atoms"] = interleave(read_atoms(tables, name, count), CELLS)
     records["spreads"] = checked_table(tables, f"{name}/spreads", (count, CELLS))
     gains = checked_table(tables, f"{name}/gains", (count, 2), -ONE, ONE)
     records["gain"], records["slope_gain"] = gains.T
-    heads = checked_table(tables, f"{name}/head/weights", (count, hidden, HEAD))
-    records["head"][:, : hidden * HEAD] = interleave(heads, HEAD)
+    heads = checked_table(
+        tables, f"{name}/head/weights", (count, hidden, HEAD), -MAX_BYTE_WEIGHT, MAX_BYTE_WEIGHT
+    )
+    records["head"][:, : hidden * HEAD] = interleave(heads, HEAD, 4)
     records["head_bias"] = checked_table(tables, f"{name}/head/bias", (count, HEAD))
-    records["head_bias"] <<= FRACTION_BITS
 
 
-def _load_entropy(tables: Tables, name: str) -> NDArray[Any]:
-    entropy = np.zeros(1, layout.ENTROPY)
-    weights = checked_table(
-        tables, f"{name}/symbol_weights", (range(1, layout.MAX_DISTRIBUTIONS + 1), SYMBOLS), 0
-    )
-    entropy["cumulative"][0, : len(weights)] = cumulative_of(weights)
+def _fill_entropy(entropy: Any, tables: Tables, name: str) -> None:
+    shape = (range(1, layout.MAX_DISTRIBUTIONS + 1), layout.TOKENS)
+    cumulative = cumulative_of(checked_table(tables, f"{name}/token_weights", shape, 0))
+    entropy["cumulative"][: len(cumulative), : cumulative.shape[1]] = cumulative
     entropy["distribution"] = checked_table(
-        tables, f"{name}/distributions", (BANDS, SCALES, 2, ACTIVITIES), 0, len(weights) - 1
+        tables, f"{name}/distributions", (BANDS, SCALES, 2, ACTIVITIES), 0, len(cumulative) - 1
     )
-    entropy["more_odds"] = checked_table(
-        tables, f"{name}/more_odds", (BANDS, SCALES, ACTIVITIES), 0, ODDS - 1
-    )
-    return entropy

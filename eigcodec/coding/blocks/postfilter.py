@@ -1,31 +1,41 @@
 """A learned filter for decoded planes: a network corrects each 4x4 patch from the 6x8 window around it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.layout import SIDE, SUMMARY, Canvas
-from eigcodec.coding.jit import inline, kernel
+from eigcodec.coding.blocks.context import MAX_SLOPE, levels_of
+from eigcodec.coding.blocks.layout import MAX_PASSES, SIDE, SUMMARY, Canvas
+from eigcodec.coding.jit import inline, kernel, quotient, routine
 from eigcodec.coding.network import (
     FRACTION_BITS,
+    MAX_DEPTH,
     MAX_WIDTH,
     ONE,
     Dense,
     apply_hidden,
-    apply_linear,
-    log_ratio,
-    normalise,
-    pack_layers,
+    apply_narrow,
+    fill_layers,
+    log_ratios,
+    mean_size,
+    normalised,
     read_dense,
     read_hidden,
+    store_features,
 )
-from eigcodec.coding.planes import MARGIN, MIDDLE, WHITE, Plane, extend_edges
-from eigcodec.coding.simd import load, log2, splat, store, total
+from eigcodec.coding.planes import MARGIN, UNIT, WHITE, Plane, extend_edges
+from eigcodec.coding.simd import (
+    Vector,
+    join,
+    load_rows,
+    span,
+    store,
+    total,
+)
 from eigcodec.coding.tables import checked_table
 from eigcodec.transform import Tables
 
-MAX_PASSES = 3
 PATCH = 4
 PATCH_AREA = PATCH * PATCH
 OUTPUT_SHIFT = 2
@@ -33,19 +43,19 @@ OUTPUT_SHIFT = 2
 
 _ROWS = PATCH + 2
 _WINDOW = _ROWS * SIDE
-_NUMBERS_AT = _WINDOW
-_GUIDE_AT = _NUMBERS_AT + 16
+_GUIDE_AT = _WINDOW + 16
 
-_IN_PATCH = -(np.arange(SIDE) < PATCH).astype(np.int32)
+# Patches go through each layer in runs, so that the processor can work on several at once.
+_RUN = 8
 
-
-class FilterPass(NamedTuple):
-    layers: NDArray[Any]
-    offset: int
-    """Patches start this far before multiples of 4. The first pass straddles the blocks' edges."""
-    flatness: int
-    """A window is left alone if its contrast is at most this many 4096ths of a step."""
-    guided: bool
+PATCHES = np.dtype(
+    [
+        ("values", np.uint8, (MAX_DEPTH + 1, _RUN, MAX_WIDTH + 64)),
+        ("changes", np.int32, (_RUN, PATCH_AREA)),
+        ("corners", np.int64, _RUN),
+    ],
+    align=True,
+)
 
 
 def feature_count(guided: bool) -> int:
@@ -54,122 +64,120 @@ def feature_count(guided: bool) -> int:
 
 def read_layers(tables: Tables, name: str, guided: bool) -> list[Dense]:
     layers = read_hidden(tables, f"{name}/hidden", feature_count(guided))
-    checked_table(tables, f"{name}/output/bias", (PATCH_AREA,))
-    return [*layers, read_dense(tables, f"{name}/output", len(layers[-1].bias))]
+    return [*layers, read_dense(tables, f"{name}/output", len(layers[-1].bias), PATCH_AREA)]
 
 
-def load_passes(tables: Tables, name: str, guided: bool) -> list[FilterPass]:
+def fill_passes(model: Any, tables: Tables, name: str, guided: bool) -> None:
     flatnesses = checked_table(tables, f"{name}/filter_flatness", (range(MAX_PASSES + 1),), 0).tolist()
-    return [
-        FilterPass(
-            pack_layers(read_layers(tables, f"{name}/filter/{index}", guided)),
-            PATCH // 2 * (~index & 1),
-            flatness,
-            guided,
-        )
-        for index, flatness in enumerate(flatnesses)
-    ]
+    model["pass_count"], model["pass_bits"] = len(flatnesses), len(flatnesses).bit_length()
+    for index, (record, flatness) in enumerate(zip(model["passes"], flatnesses, strict=False)):
+        layers = read_layers(tables, f"{name}/filter/{index}", guided)
+        fill_layers(record["layers"], layers)
+        record["depth"], record["flatness"], record["guided"] = len(layers) - 1, flatness, guided
+        # The first pass straddles the blocks' edges.
+        record["offset"] = PATCH // 2 * (~index & 1)
 
 
-def apply_pass(filter_pass: FilterPass, canvas: Canvas) -> Canvas:
-    """The canvas's edges must have been extended, and the result's are."""
-    result = canvas.samples.copy()
-    _filter(filter_pass, canvas, result, np.empty(MAX_WIDTH, np.int32), np.empty(MAX_WIDTH, np.int16))
-    return Canvas(result, *canvas[1:])
+def apply_pass(model: NDArray[Any], index: int, canvas: Canvas) -> None:
+    _apply_pass(model, index, canvas, np.empty_like(canvas.samples), np.zeros(1, PATCHES))
+
+
+@kernel
+def _apply_pass(model: NDArray[Any], index: int, canvas: Canvas, spare: Plane, patches: NDArray[Any]) -> None:
+    filter_plane(model[0].passes[index], canvas, spare, patches[0])
 
 
 @inline
-def _describe_window(
-    filter_pass: FilterPass, canvas: Canvas, y: int, x: int, features: NDArray[np.int16]
-) -> bool:
+def _describe_window(filter_pass: Any, canvas: Canvas, y: int, x: int, features: NDArray[np.uint8]) -> bool:
     """Fill `features` for the patch at (y, x), margin included. Return False if it is too flat to filter."""
     stride, step_size = canvas.samples.shape[1], canvas.step_size
     corner = (y - 1) * stride + x - (SIDE - PATCH) // 2
-    mean = _centred_window(canvas.samples, corner, features, 0)
-    sizes = splat(0)
-    for lane in range(0, _WINDOW, SIDE):
-        sizes += abs(load(features, lane))
-    if total(sizes) << 16 <= filter_pass.flatness * step_size * _WINDOW:
+    window, mean = _centred(load_rows(canvas.samples, corner, stride, _ROWS))
+    if total(abs(window)) << 16 <= filter_pass.flatness * step_size * _WINDOW:
         return False
+    contrast = mean_size(window)
+    store_features(features, 0, normalised(window, contrast, step_size))
 
     misfit, slope = 0, 0
     if filter_pass.guided:
         # What the guide says that the window should be, by regression, less what it is.
-        _centred_window(canvas.guide, corner, features, _GUIDE_AT)
-        products, squares = splat(0), splat(0)
-        for lane in range(0, _WINDOW, SIDE):
-            guide = load(features, _GUIDE_AT + lane)
-            products += guide * load(features, lane)
-            squares += guide * guide
-        slope = min(max(total(products) * ONE // (total(squares) + 4096), -2 * ONE), 2 * ONE)
-        for lane in range(0, _WINDOW, SIDE):
-            expected = load(features, _GUIDE_AT + lane) * slope >> FRACTION_BITS
-            store(features, _GUIDE_AT + lane, expected - load(features, lane))
-        misfit = normalise(features, _GUIDE_AT, _WINDOW, step_size)
-
-    features[_NUMBERS_AT] = normalise(features, 0, _WINDOW, step_size)
-    features[_NUMBERS_AT + 1] = (log2(step_size) - 13 * ONE) >> 1
-    features[_NUMBERS_AT + 2] = (mean - MIDDLE) >> 3
-    features[_NUMBERS_AT + 3] = log_ratio(mean, step_size) >> 1
-    features[_NUMBERS_AT + 4] = (y & PATCH) * ONE // 2 - ONE
-    features[_NUMBERS_AT + 5] = (x & PATCH) * ONE // 2 - ONE
-    features[_NUMBERS_AT + 6] = misfit
-    features[_NUMBERS_AT + 7] = abs(slope)
-    first = canvas.summaries[np.uint64(y // SIDE), np.uint64(x // SIDE)]
-    last = canvas.summaries[np.uint64((y + PATCH - 1) // SIDE), np.uint64((x + PATCH - 1) // SIDE)]
-    for index in range(SUMMARY):
-        features[_NUMBERS_AT + 8 + index], features[_NUMBERS_AT + 12 + index] = first[index], last[index]
+        guide, _ = _centred(load_rows(canvas.guide, corner, stride, _ROWS))
+        slope = min(max(total(guide * window) * ONE // (total(guide * guide) + 4096), -MAX_SLOPE), MAX_SLOPE)
+        difference = (guide * slope >> FRACTION_BITS) - window
+        store_features(features, _GUIDE_AT, normalised(difference, mean_size(difference), step_size))
+        misfit = log_ratios(mean_size(difference), step_size)
+    numbers = (
+        levels_of(contrast, mean, step_size),
+        join(((y & PATCH) * ONE // 2 - ONE, (x & PATCH) * ONE // 2 - ONE, misfit, abs(slope))),
+        _summary_at(canvas, y, x),
+        _summary_at(canvas, y + PATCH - 1, x + PATCH - 1),
+    )
+    store_features(features, _WINDOW, join(numbers))
     return True
 
 
 @inline
-def _centred_window(plane: Plane, corner: int, features: NDArray[np.int16], start: int) -> int:
-    sums = splat(0)
-    for row in range(_ROWS):
-        sums += load(plane, corner + row * plane.shape[1])
-    mean = total(sums) // _WINDOW
-    for row in range(_ROWS):
-        store(features, start + row * SIDE, load(plane, corner + row * plane.shape[1]) - mean)
-    return mean
+def _centred(window: Vector) -> tuple[Vector, int]:
+    mean = quotient(total(window), _WINDOW)
+    return window - mean, mean
 
 
-@kernel
-def _filter(
-    filter_pass: FilterPass, canvas: Canvas, result: Plane, sums: NDArray[np.int32], values: NDArray[np.int16]
-) -> None:
-    layers = filter_pass.layers
-    for y in range(MARGIN - filter_pass.offset, MARGIN + canvas.height, PATCH):
-        for x in range(MARGIN - filter_pass.offset, MARGIN + canvas.width, PATCH):
-            if not _describe_window(filter_pass, canvas, y, x, values):
-                continue
-            for index in range(len(layers) - 1):
-                apply_hidden(layers[index], values, sums, values)
-            apply_linear(layers[len(layers) - 1], values, sums)
-            for lane in range(0, PATCH_AREA, SIDE):
-                output = min(max(load(sums, lane) >> FRACTION_BITS, -16 * ONE), 16 * ONE)
-                store(sums, lane, output * canvas.step_size + (1 << 11 + OUTPUT_SHIFT) >> 12 + OUTPUT_SHIFT)
-            store(sums, PATCH_AREA, 0)
-            for row in range(PATCH):
-                # The four lanes past the patch are put back as they were.
-                at = (y + row) * result.shape[1] + x
-                corrected = load(canvas.samples, at) + (load(sums, row * PATCH) & load(_IN_PATCH, 0))
-                store(result, at, min(max(corrected, 0), WHITE))
-    extend_edges(result, canvas.height, canvas.width)
+@inline
+def _summary_at(canvas: Canvas, y: int, x: int) -> Vector:
+    return span(canvas.summaries, (y // SIDE * canvas.summaries.shape[1] + x // SIDE) * SUMMARY, SUMMARY)
+
+
+@routine
+def filter_plane(filter_pass: Any, canvas: Canvas, spare: Plane, patches: Any) -> None:
+    """Filter the canvas in place. Its edges must have been extended, and are again afterwards."""
+    samples, guide, summaries, height, width, step_size = canvas
+    for lane in range(0, samples.size, UNIT):
+        store(spare, lane, span(samples, lane, UNIT))
+    before, count = Canvas(spare, guide, summaries, height, width, step_size), 0
+    for y in range(MARGIN - filter_pass.offset, MARGIN + height, PATCH):
+        for x in range(MARGIN - filter_pass.offset, MARGIN + width, PATCH):
+            patches.corners[count] = y * samples.shape[1] + x
+            count += _describe_window(filter_pass, before, y, x, patches.values[0, count])
+            if count == _RUN:
+                _correct(filter_pass, patches, count, samples, step_size)
+                count = 0
+    _correct(filter_pass, patches, count, samples, step_size)
+    extend_edges(samples, height, width)
+
+
+@routine
+def _correct(filter_pass: Any, patches: Any, count: int, plane: Plane, step_size: int) -> None:
+    values, depth = patches.values, filter_pass.depth
+    for index in range(depth):
+        for number in range(count):
+            apply_hidden(filter_pass.layers[index], values[index, number], values[index + 1, number])
+    for number in range(count):
+        output = min(max(apply_narrow(filter_pass.layers[depth], values[depth, number]), -16 * ONE), 16 * ONE)
+        change = output * step_size + (1 << 11 + OUTPUT_SHIFT) >> 12 + OUTPUT_SHIFT
+        store(patches.changes, number * PATCH_AREA, change)
+    for number in range(count):
+        for row in range(PATCH):
+            at, change = patches.corners[number] + row * plane.shape[1], number * PATCH_AREA + row * PATCH
+            store(
+                plane, at, min(max(span(plane, at, PATCH) + span(patches.changes, change, PATCH), 0), WHITE)
+            )
 
 
 @kernel
 def sample_patches(
-    filter_pass: FilterPass,
+    model: NDArray[Any],
+    pass_index: int,
     canvas: Canvas,
     source: Plane,
     numbers: NDArray[np.int64],
-    features: NDArray[np.int16],
+    features: NDArray[np.uint8],
     patches: NDArray[np.int16],
 ) -> int:
     """For training: the features of these patches, and (patches, 2, PATCH_AREA) decoded and source samples.
 
     Flat patches are left out. Return how many remain.
     """
+    filter_pass = model[0].passes[pass_index]
     count, across = 0, (canvas.width + filter_pass.offset + PATCH - 1) // PATCH
     for number in numbers:
         y = MARGIN - filter_pass.offset + number // across * PATCH

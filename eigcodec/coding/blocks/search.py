@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.cells import expand, reduce
-from eigcodec.coding.blocks.classes import MAX_CELL, adopt_class, synthesise, weigh_classes
+from eigcodec.coding.blocks.classes import MAX_CELL, adopt_class, set_cells, synthesise, weigh_classes
 from eigcodec.coding.blocks.costs import (
     ANALYSIS_BITS,
     BIT_COST,
@@ -20,10 +20,27 @@ from eigcodec.coding.blocks.costs import (
 from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, MAX_CLASSES, SCRATCH, SIDE, Canvas, Model
 from eigcodec.coding.blocks.trellis import TRELLIS, choose_levels
 from eigcodec.coding.jit import inline, routine, wide
-from eigcodec.coding.network import FRACTION_BITS, ONE
+from eigcodec.coding.network import (
+    FRACTION_BITS,
+    ONE,
+)
 from eigcodec.coding.planes import MARGIN, UNIT, WHITE, Plane
-from eigcodec.coding.rangecoder import PROBABILITY_BITS
-from eigcodec.coding.simd import LANES, largest, load, log2, multiply_add, splat, store, total
+from eigcodec.coding.rangecoder import PROBABILITY_BITS, interval_of
+from eigcodec.coding.simd import (
+    LANES,
+    Vector,
+    lane_numbers,
+    largest,
+    load,
+    log2,
+    pair_sums,
+    product,
+    span,
+    splat,
+    store,
+    total,
+    whole,
+)
 
 
 class Breadth(NamedTuple):
@@ -38,18 +55,18 @@ class Breadth(NamedTuple):
 SEARCH = np.dtype(
     [
         ("scratch", SCRATCH),
-        ("trellis", TRELLIS),
         # Any value from `low` to `high` is right for a cell: it may be clipped, or lie outside the picture.
         ("low", np.int16, CELLS),
         ("high", np.int16, CELLS),
         ("source", np.int16, CELLS),
         ("guide_part", np.int16, CELLS),
         ("residual", np.int16, CELLS),
-        ("best_levels", np.int16, CELLS),
+        ("best_amplitudes", np.int16, CELLS),
         ("detail", np.int16, (2, UNIT * UNIT)),
-        ("detail_products", np.float64, 3),
         ("likeliest", np.int32, MAX_CLASSES),
         ("cheapest", np.int32, MAX_CLASSES),
+        ("detail_products", np.float64, 3),
+        ("trellis", TRELLIS),
     ],
     align=True,
 )
@@ -67,20 +84,20 @@ def aim(model: Model, canvas: Canvas, source: Plane, block: Any, search: Any) ->
     """Set the bounds of the block's cells. Return whether any of them has slack."""
     top, left, level = block.y + MARGIN, block.x + MARGIN, wide(block.level)
     reduce(source, top, left, level, wide(block.mean), search.low, search.scratch)
-    for lane in range(0, CELLS, LANES):
-        store(search.high, lane, load(search.low, lane))
-        store(search.source, lane, load(search.low, lane))
+    store(search.high, 0, whole(search.low))
+    store(search.source, 0, whole(search.low))
     if level:
         _measure_detail(model, canvas, source, block, search)
         return False
-    slack = False
-    for cell in range(CELLS):
-        outside = (block.y + cell // SIDE >= canvas.height) | (block.x + cell % SIDE >= canvas.width)
-        sample = search.low[cell] + block.mean
-        search.low[cell] = -MAX_CELL if outside | (sample == 0) else search.low[cell]
-        search.high[cell] = MAX_CELL if outside | (sample == WHITE) else search.high[cell]
-        slack |= search.low[cell] != search.high[cell]
-    return slack
+    cells = whole(search.source)
+    numbers, samples = lane_numbers(cells), cells + block.mean
+    rows_left, columns_left = canvas.height - 1 - block.y, canvas.width - 1 - block.x
+    # Masks are all ones where a difference is negative.
+    outside = (rows_left - (numbers >> 3) | columns_left - (numbers & SIDE - 1)) >> 31
+    free_below, free_above = outside | samples - 1 >> 31, outside | WHITE - 1 - samples >> 31
+    store(search.low, 0, cells + (-MAX_CELL - cells & free_below))
+    store(search.high, 0, cells + (MAX_CELL - cells & free_above))
+    return total(free_below | free_above) != 0
 
 
 @inline
@@ -116,9 +133,14 @@ def least_detail_cost(search: Any) -> float:
 
 
 @inline
+def _class_cost(index: int, search: Any) -> float:
+    return BIT_COST * (PROBABILITY_BITS - log2(interval_of(search.scratch.class_starts, index)[1]) / ONE)
+
+
+@inline
 def _fixed_cost(block: Any, search: Any) -> float:
     """The bits of the adopted class, and the detail that its gain leaves."""
-    cost = BIT_COST * (PROBABILITY_BITS - log2(search.scratch.class_sizes[block.class_index]) / ONE)
+    cost = _class_cost(block.class_index, search)
     if block.level:
         gain, products = block.gain / ONE, search.detail_products
         cost += products[0] - 2 * gain * products[1] + gain * gain * products[2]
@@ -131,43 +153,42 @@ def _analyse(model: Model, costs: Costs, block: Any, search: Any) -> float:
 
     Return the factor that takes those to steps.
     """
-    scratch = search.scratch
-    for lane in range(0, CELLS, LANES):
-        guide = load(search.guide_part, lane)
-        target = min(
-            max(load(block.cells, lane), load(search.low, lane) - guide), load(search.high, lane) - guide
-        )
-        residual = target - (load(scratch.prediction, lane) >> FRACTION_BITS)
-        store(block.target, lane, target)
-        store(search.residual, lane, min(max(residual, -2 * MAX_CELL), 2 * MAX_CELL))
-        store(scratch.sums, lane, 0)
+    scratch, guide = search.scratch, whole(search.guide_part)
+    target = min(max(whole(block.cells), whole(search.low) - guide), whole(search.high) - guide)
+    residual = target - (whole(scratch.prediction) >> FRACTION_BITS)
+    store(block.target, 0, target)
+    store(search.residual, 0, min(max(residual, -2 * MAX_CELL), 2 * MAX_CELL))
     analysis = costs.analysis[model.levels[block.level].first_class + block.class_index]
-    multiply_add(scratch.sums, analysis.weights, search.residual, CELLS, CELLS, 0)
+    store(scratch.sums, 0, product(search.residual, CELLS, analysis.weights, CELLS, 0))
     return (16 << block.level) / (block.step_size << ANALYSIS_BITS)
+
+
+@inline
+def _chosen(model: Model, block: Any) -> Any:
+    return model.classes[model.levels[block.level].first_class + block.class_index]
 
 
 @routine
 def _try_class(model: Model, block: Any, index: int, search: Any) -> None:
-    adopt_class(model, block, index, search.scratch)
-    for lane in range(0, CELLS, LANES):
-        store(
-            block.cells,
-            lane,
-            min(max(load(search.scratch.prediction, lane) >> FRACTION_BITS, -MAX_CELL), MAX_CELL),
-        )
-        store(search.guide_part, lane, load(block.guide_cells, lane) * block.gain + ONE // 2 >> FRACTION_BITS)
+    block.class_index = index
+    adopt_class(model.levels[block.level], _chosen(model, block), block, search.scratch)
+    set_cells(block, whole(search.scratch.prediction))
+    store(search.guide_part, 0, whole(block.guide_cells) * block.gain + ONE // 2 >> FRACTION_BITS)
+
+
+@inline
+def _sum_of_squares(values: Vector) -> int:
+    """Nearly, for CELLS values below 2**14: the exact sum could overflow."""
+    return total(pair_sums(pair_sums(values * values)) >> 3) << 3
 
 
 @inline
 def _estimate(block: Any, to_steps: float, search: Any) -> float:
-    sums = search.scratch.sums
+    magnitudes = abs(span(search.scratch.sums, 0, CELLS))
     offset = (log2(int(to_steps * 2**32)) - 32 * ONE) + UNIT_SIZE * 32 + 16
-    squares = 0.0
-    for lane in range(0, CELLS, LANES):
-        size = min(max(log2(abs(load(sums, lane)) + 1) + offset >> 5, 0), SIZES - 1)
-        store(search.residual, lane, load(block.scales, lane) * SIZES + size)
-        small = min(abs(load(sums, lane)) >> ANALYSIS_BITS, 2 * MAX_CELL - 1)
-        squares += total(small * small)
+    sizes = min(max(log2(magnitudes + 1) + offset >> 5, 0), SIZES - 1)
+    store(search.residual, 0, whole(block.scales) * SIZES + sizes)
+    squares = _sum_of_squares(min(magnitudes >> ANALYSIS_BITS, 2 * MAX_CELL))
     estimate = 0
     for index in range(CELLS):
         estimate += ESTIMATE[np.uint16(search.residual[index])]
@@ -177,7 +198,7 @@ def _estimate(block: Any, to_steps: float, search: Any) -> float:
 
 @inline
 def _take_largest(keys: NDArray[np.int32], count: int) -> int:
-    """Remove and return the largest key. Keys carry their index in the low byte, and are 0 past `count`."""
+    """Remove and return the largest key. A key's low byte is its index, and past `count` that is all."""
     peak = splat(0)
     for lane in range(0, count, LANES):
         peak = max(peak, load(keys, lane))
@@ -195,27 +216,25 @@ def _set_coefficients(model: Model, costs: Costs, block: Any, search: Any) -> No
 
 @inline
 def _error_outside_bounds(block: Any, search: Any) -> float:
-    squares = 0
-    for lane in range(0, CELLS, LANES):
-        cells = load(block.cells, lane) + load(search.guide_part, lane)
-        error = min(max(max(load(search.low, lane) - cells, cells - load(search.high, lane)), 0), MAX_CELL)
-        squares += total(error * error)
-    return squares * (16 / block.step_size) ** 2
+    cells = whole(block.cells) + whole(search.guide_part)
+    errors = min(max(max(whole(search.low) - cells, cells - whole(search.high)), 0), MAX_CELL)
+    return _sum_of_squares(errors) * (16 / block.step_size) ** 2
 
 
 @routine
 def choose_class(model: Model, costs: Costs, block: Any, slack: bool, breadth: Breadth, search: Any) -> float:
     """Finish a described block as cheaply as the search can find, and return its cost."""
-    scratch, classes = search.scratch, model.levels[block.level].classes
-    weigh_classes(model, block, scratch)
-    for index in range(classes + -classes % LANES):
-        search.likeliest[index] = scratch.class_sizes[index] << 8 | index if index < classes else 0
-        search.cheapest[index] = 0
+    scratch, classes = search.scratch, model.levels[block.level].class_count
+    weigh_classes(model.levels[block.level], scratch)
+    for lane in range(0, classes, LANES):
+        sizes = max(load(scratch.class_starts, lane + 1) - load(scratch.class_starts, lane), 0)
+        store(search.likeliest, lane, sizes << 8 | lane_numbers(sizes) + lane)
+        store(search.cheapest, lane, 0)
 
     lowest = np.inf
     for _ in range(min(breadth.estimated, classes)):
         index = _take_largest(search.likeliest, classes) & 255
-        if BIT_COST * (PROBABILITY_BITS - log2(scratch.class_sizes[index]) / ONE) >= lowest:
+        if _class_cost(index, search) >= lowest:
             break
         _try_class(model, block, index, search)
         estimate = _fixed_cost(block, search) + _estimate(
@@ -233,26 +252,21 @@ def choose_class(model: Model, costs: Costs, block: Any, slack: bool, breadth: B
         _try_class(model, block, key & 255, search)
         for attempt in range(2 * _TRIES_FROM_A_START if slack else 1):
             if attempt == _TRIES_FROM_A_START:
-                for lane in range(0, CELLS, LANES):
-                    store(block.cells, lane, load(search.source, lane) - load(search.guide_part, lane))
+                store(block.cells, 0, whole(search.source) - whole(search.guide_part))
             _set_coefficients(model, costs, block, search)
-            cost, bits_cost = choose_levels(model.entropy[0], costs.symbols, block, search.trellis)
+            cost, bits_cost = choose_levels(model.entropy, costs.tokens, block, search.trellis)
             if slack:
-                synthesise(model, block, scratch)
+                synthesise(_chosen(model, block), block, scratch)
                 cost = bits_cost + _error_outside_bounds(block, search)
             cost += _fixed_cost(block, search)
             if cost < best:
                 best, best_index, best_count = cost, key & 255, block.count
-                for lane in range(0, CELLS, LANES):
-                    store(search.best_levels, lane, load(block.levels, lane))
+                store(search.best_amplitudes, 0, whole(block.amplitudes))
 
     _try_class(model, block, best_index, search)
     block.count = best_count
-    for lane in range(0, CELLS, LANES):
-        store(block.levels, lane, load(search.best_levels, lane))
-    synthesise(model, block, scratch)
+    store(block.amplitudes, 0, whole(search.best_amplitudes))
+    synthesise(_chosen(model, block), block, scratch)
     _set_coefficients(model, costs, block, search)
-    block.class_start, block.class_size = 0, scratch.class_sizes[best_index]
-    for index in range(best_index):
-        block.class_start += scratch.class_sizes[index]
+    block.class_start, block.class_size = interval_of(scratch.class_starts, best_index)
     return best

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.classes import half_steps
 from eigcodec.coding.blocks.costs import BIT_COST, FLAG_COST
-from eigcodec.coding.blocks.layout import CELLS, NEXT_STATE, STATES
-from eigcodec.coding.blocks.syntax import level_context, more_context, next_activity
+from eigcodec.coding.blocks.layout import CELLS, MAX_LEVEL, NEXT_STATE, STATES
+from eigcodec.coding.blocks.syntax import half_steps, level_context, next_activity, token_of
 from eigcodec.coding.jit import routine
-from eigcodec.coding.magnitudes import MAX_MAGNITUDE, symbol_of
+from eigcodec.coding.simd import (
+    LANES,
+    store,
+)
 
 TRELLIS = np.dtype(
     [
@@ -33,7 +35,7 @@ _CHEAPEST = 4 * BIT_COST
 
 @routine
 def choose_levels(
-    entropy: Any, symbol_costs: NDArray[np.float32], block: Any, trellis: Any
+    entropy: Any, token_costs: NDArray[np.float32], block: Any, trellis: Any
 ) -> tuple[float, float]:
     """Set the block's levels and count from its coefficients. Return the cost, and the bits' part of it."""
     coefficients, horizon = block.coefficients, 0
@@ -52,7 +54,7 @@ def choose_levels(
         trellis.cost[0, state] = _UNREACHED
     trellis.cost[0, 0], trellis.activity[0, 0] = FLAG_COST[block.empty_odds, 0], 0
     for index in range(horizon):
-        after, size = index + 1, min(abs(coefficients[index]), MAX_MAGNITUDE - 2)
+        after, size = index + 1, abs(coefficients[index])
         ceiling, alive = best - trellis.tail_floor[index], False
         for state in range(STATES):
             trellis.cost[after, state] = _UNREACHED
@@ -62,19 +64,17 @@ def choose_levels(
                 continue
             alive = True
             distribution = entropy.distribution[level_context(block, index, state, activity)]
-            below = int(size + 0.5 * (state & 1))
+            below = int(min(size + 0.5 * (state & 1), MAX_LEVEL - 1))
             for magnitude in (below, below + 1):
                 error = size - 0.5 * half_steps(magnitude, state)
-                cost = so_far + error * error + symbol_costs[distribution, np.uint64(symbol_of(magnitude))]
-                new_activity = next_activity(activity, magnitude)
+                cost, token = so_far + error * error, token_of(magnitude, False)
                 if magnitude:
-                    ended = cost + trellis.tail_error[after]
-                    if after < CELLS:
-                        odds = entropy.more_odds[more_context(block, after, new_activity)]
-                        ended += FLAG_COST[odds, 0]
-                        cost += FLAG_COST[odds, 1]
+                    last_token = np.uint64(token + (after < CELLS))
+                    ended = cost + token_costs[distribution, last_token] + trellis.tail_error[after]
                     if ended < best:
                         best, count, last_state, last_magnitude = ended, after, state, magnitude
+                cost += token_costs[distribution, np.uint64(token)]
+                new_activity = next_activity(activity, magnitude)
                 target = np.uint64(NEXT_STATE[state, magnitude & 1])
                 if cost < trellis.cost[after, target]:
                     trellis.cost[after, target], trellis.activity[after, target] = cost, new_activity
@@ -83,10 +83,13 @@ def choose_levels(
             break
 
     block.count = count
+    for lane in range(0, CELLS, LANES):
+        store(block.amplitudes, lane, 0)
     state, magnitude, squared_error = last_state, last_magnitude, trellis.tail_error[count]
     for index in range(count - 1, -1, -1):
-        block.levels[index] = -magnitude if coefficients[index] < 0 else magnitude
-        error = abs(coefficients[index]) - 0.5 * half_steps(magnitude, state)
+        amplitude = half_steps(magnitude, state)
+        block.amplitudes[index] = -amplitude if coefficients[index] < 0 else amplitude
+        error = abs(coefficients[index]) - 0.5 * amplitude
         squared_error += error * error
         magnitude, state = trellis.magnitude[index, state], trellis.previous[index, state]
     return best, best - squared_error

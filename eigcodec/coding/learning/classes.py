@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, PLAIN_CONTEXT, SIDE
+from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, PLAIN_CONTEXT, PREDICTOR_BITS, SIDE
 from eigcodec.coding.blocks.model import read_atoms
 from eigcodec.coding.network import ONE
 from eigcodec.coding.tables import rounded
@@ -83,7 +83,7 @@ def new_class(gains: Array, predictor: Array, atoms: Array, variances: Array) ->
 
 
 def read_classes(tables: Tables, name: str) -> list[BlockClass]:
-    predictors = tables[f"{name}/predictors"] / ONE
+    predictors = tables[f"{name}/predictors"] / 2**PREDICTOR_BITS
     atoms = read_atoms(tables, name, len(predictors)) / ONE
     variances = 4.0 ** (tables[f"{name}/spreads"] / ONE)
     return list(map(new_class, tables[f"{name}/gains"], predictors, atoms, variances))
@@ -103,5 +103,6 @@ def class_tables(classes: list[BlockClass], name: str) -> dict[str, Array]:
 def _round_predictors(predictors: Array) -> Array:
     """Pass each weight's rounding error on to the next input, which is nearly the same sample."""
     edges = [0, PLAIN_CONTEXT - 4, *range(PLAIN_CONTEXT - 3, PLAIN_CONTEXT + 1), GUIDED_CONTEXT]
-    runs = np.split(predictors * ONE, edges[1:-1], axis=1)
-    return rounded(np.concatenate([np.diff(np.rint(run.cumsum(1)), axis=1, prepend=0) for run in runs], 1))
+    runs = np.split(predictors * 2**PREDICTOR_BITS, edges[1:-1], axis=1)
+    weights = np.concatenate([np.diff(np.rint(run.cumsum(1)), axis=1, prepend=0) for run in runs], 1)
+    return rounded(weights).clip(-128, 127)

@@ -1,12 +1,13 @@
 """Floating-point twins of the integer networks, and Adam to fit them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.network import ONE, Dense
+from eigcodec.coding.network import INPUT_BITS, MAX_SCALE, ONE, SUM_BITS, ZERO_FEATURE, Dense
+from eigcodec.coding.simd import MAX_BYTE_WEIGHT
 from eigcodec.coding.tables import rounded
 
 Floats = NDArray[np.float32]
@@ -15,6 +16,8 @@ _BATCH = 256
 _MOMENTUM = 0.9
 _MEMORY = 0.99
 _WEIGHT_DECAY = 0.02
+_WEIGHT_ONE = 1 << SUM_BITS - INPUT_BITS
+_INPUT_ONE = np.float32(1 << INPUT_BITS)
 
 
 class Parameter:
@@ -40,7 +43,7 @@ class Layer:
 
     @classmethod
     def of(cls, dense: Dense) -> "Layer":
-        return cls(dense.weights / ONE, dense.bias / ONE)
+        return cls(dense.weights * dense.scales / _WEIGHT_ONE, dense.bias / ONE)
 
     def forward(self, inputs: Floats) -> Floats:
         return inputs @ self.weights.value + self.bias.value
@@ -57,8 +60,11 @@ class Layer:
         return before
 
     def tables(self, name: str) -> dict[str, NDArray[np.int16]]:
+        weights = self.weights.value * _WEIGHT_ONE
+        scales = np.ceil(np.abs(weights).max(0) / MAX_BYTE_WEIGHT).clip(1, MAX_SCALE)
         return {
-            f"{name}/weights": rounded(self.weights.value, ONE),
+            f"{name}/weights": rounded(weights / scales).clip(-MAX_BYTE_WEIGHT, MAX_BYTE_WEIGHT),
+            f"{name}/scales": rounded(scales),
             f"{name}/bias": rounded(self.bias.value, ONE),
         }
 
@@ -66,20 +72,33 @@ class Layer:
 class Hidden:
     """A stack of ReLU layers."""
 
-    def __init__(self, layers: Sequence[Dense]) -> None:
-        self.layers = [Layer.of(dense) for dense in layers]
+    def __init__(self, layers: Iterable[Layer]) -> None:
+        self.layers = list(layers)
 
-    def forward(self, inputs: Floats) -> Floats:
+    def forward(self, inputs: NDArray[Any]) -> Floats:
         self._activations = [inputs]
         for layer in self.layers:
-            self._activations.append(np.maximum(layer.forward(self._activations[-1]), 0))
+            self._activations.append(self._activated(layer.forward(self._activations[-1])))
         return self._activations[-1]
+
+    def _activated(self, sums: Floats) -> Floats:
+        return np.maximum(sums, 0)
 
     def backward(self, gradient: Floats, rate: float) -> None:
         for index in range(len(self.layers) - 1, 0, -1):
             gradient *= self._activations[index + 1] > 0
             gradient = self.layers[index].backward(self._activations[index], gradient, rate)
         self.layers[0].descend(self._activations[0], gradient * (self._activations[1] > 0), rate)
+
+
+class ByteHidden(Hidden):
+    """A stack that takes features, and rounds and limits its activations, as the integer one does."""
+
+    def forward(self, inputs: NDArray[Any]) -> Floats:
+        return super().forward((inputs - np.float32(ZERO_FEATURE)) / _INPUT_ONE)
+
+    def _activated(self, sums: Floats) -> Floats:
+        return np.floor(sums * _INPUT_ONE).clip(0, 255) / _INPUT_ONE
 
     def tables(self, name: str) -> dict[str, NDArray[np.int16]]:
         tables = {f"{name}/depth": rounded([len(self.layers)])}
@@ -90,10 +109,10 @@ class Hidden:
 
 def random_hidden(name: str, inputs: int, widths: Sequence[int], rng: np.random.Generator) -> dict[str, Any]:
     layers = [
-        Dense(rng.normal(0, ONE / np.sqrt(before), (before, width)), np.zeros(width))
+        Layer(rng.normal(0, 1 / np.sqrt(before), (before, width)), np.zeros(width))
         for before, width in zip([inputs, *widths], widths, strict=False)
     ]
-    return Hidden(layers).tables(name)
+    return ByteHidden(layers).tables(name)
 
 
 def batches(count: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:

@@ -10,13 +10,11 @@ from eigcodec.coding.blocks.postfilter import (
     OUTPUT_SHIFT,
     PATCH,
     PATCH_AREA,
-    FilterPass,
     feature_count,
     read_layers,
     sample_patches,
 )
-from eigcodec.coding.learning.descent import Hidden, Layer, batches
-from eigcodec.coding.network import ONE
+from eigcodec.coding.learning.descent import ByteHidden, Layer, batches
 from eigcodec.coding.planes import WHITE, Plane
 from eigcodec.transform import Tables
 
@@ -24,17 +22,26 @@ from eigcodec.transform import Tables
 class FilterLearner:
     def __init__(self, tables: Tables, name: str, guided: bool) -> None:
         *hidden, output = read_layers(tables, name, guided)
-        self._hidden, self._output = Hidden(hidden), Layer.of(output)
+        self._hidden, self._output = ByteHidden(map(Layer.of, hidden)), Layer.of(output)
         self._seen: list[tuple[NDArray[Any], ...]] = []
 
     def observe(
-        self, filter_pass: FilterPass, canvas: Canvas, source: Plane, share: float, rng: np.random.Generator
+        self,
+        model: NDArray[Any],
+        index: int,
+        canvas: Canvas,
+        source: Plane,
+        share: float,
+        rng: np.random.Generator,
     ) -> None:
-        rows, columns = (-(-(side + filter_pass.offset) // PATCH) for side in (canvas.height, canvas.width))
+        filter_pass = model[0]["passes"][index]
+        rows, columns = (
+            -(-(side + filter_pass["offset"]) // PATCH) for side in (canvas.height, canvas.width)
+        )
         numbers = np.flatnonzero(rng.random(rows * columns) < share)
-        features = np.empty((len(numbers), feature_count(filter_pass.guided)), np.int16)
+        features = np.empty((len(numbers), feature_count(filter_pass["guided"])), np.uint8)
         patches = np.empty((len(numbers), 2, PATCH_AREA), np.int16)
-        count = sample_patches(filter_pass, canvas, source, numbers, features, patches)
+        count = sample_patches(model, index, canvas, source, numbers, features, patches)
         to_outputs = np.full((count, 1), (16 << OUTPUT_SHIFT) / canvas.step_size, np.float32)
         self._seen.append((features[:count], patches[:count], to_outputs))
 
@@ -44,7 +51,7 @@ class FilterLearner:
         features, patches, to_outputs = map(np.concatenate, zip(*self._seen, strict=True))
         self._seen.clear()
         for batch in batches(len(features), rng):
-            hidden = self._hidden.forward(features[batch] * np.float32(1 / ONE))
+            hidden = self._hidden.forward(features[batch])
             decoded, source = patches[batch].swapaxes(0, 1)
             errors = self._output.forward(hidden) - (source - decoded) * to_outputs[batch]
             # Overshooting black or white is free.

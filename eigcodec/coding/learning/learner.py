@@ -12,6 +12,7 @@ from eigcodec.coding.blocks.plane_coder import PlaneCoder
 from eigcodec.coding.learning.counts import Counts
 from eigcodec.coding.learning.filters import FilterLearner
 from eigcodec.coding.learning.level import LevelLearner, Phase
+from eigcodec.coding.network import MAX_WIDTH
 from eigcodec.coding.planes import Plane
 from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.tables import rounded
@@ -28,6 +29,8 @@ class Size(NamedTuple):
     """For 8x8, 16x16 and 32x32 blocks."""
     all_passes: bool
     """Whether it keeps the filter passes that only effort "max" asks for."""
+    width: int = MAX_WIDTH
+    """Of the networks that give the odds."""
 
 
 class Learner:
@@ -58,7 +61,7 @@ class Learner:
         self.work += len(blocks) + 4
 
     def observe_filter(self, index: int, coder: PlaneCoder, canvas: Canvas, source: Plane) -> None:
-        self.filters[index].observe(coder.filter_passes[index], canvas, source, _PATCH_SHARE, self._rng)
+        self.filters[index].observe(coder.model, index, canvas, source, _PATCH_SHARE, self._rng)
         self.work += canvas.height * canvas.width // 400
 
     def learn(self, phase: Phase) -> None:
@@ -67,7 +70,7 @@ class Learner:
         self._counts.fade()
         self._counts.add(blocks)
         for level, most in zip(self._levels, self.size.classes, strict=True):
-            level.learn(blocks, most, phase, self._rng)
+            level.learn(blocks, most, self.size.width, phase, self._rng)
         for each in self.filters:
             each.learn(phase.rate * 0.7, self._rng)
 
@@ -92,11 +95,11 @@ class _WatchedCoder(PlaneCoder):
         self._learner = learner
 
     def _passes_for(self, effort: Effort) -> int:
-        return len(self.filter_passes)
+        return self.pass_count
 
     def _write(self, writer: Stream, blocks: NDArray[Any]) -> None:
         self._learner.observe_blocks(blocks)
 
-    def _filter(self, index: int, canvas: Canvas, source: Plane) -> Canvas:
+    def _filter(self, index: int, canvas: Canvas, source: Plane) -> None:
         self._learner.observe_filter(index, self, canvas, source)
-        return super()._filter(index, canvas, source)
+        super()._filter(index, canvas, source)

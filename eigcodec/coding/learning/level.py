@@ -35,7 +35,9 @@ class LevelLearner:
         self.classes = read_classes(tables, name)
         self._network = OddsNetwork(tables, name, features)
 
-    def learn(self, records: NDArray[Any], most_classes: int, phase: Phase, rng: np.random.Generator) -> None:
+    def learn(
+        self, records: NDArray[Any], most_classes: int, width: int, phase: Phase, rng: np.random.Generator
+    ) -> None:
         """Fit to the blocks of one round."""
         mine = np.flatnonzero(records["level"] == self._level)
         blocks = {field: records[field][mine] for field in _FIELDS}
@@ -46,6 +48,7 @@ class LevelLearner:
         targets = blocks["target"][leaves] * to_steps
         chosen = blocks["class_index"][leaves]
         if phase.regroups:
+            self._network.narrow(width, blocks["features"])
             chosen = self._regroup(chosen, blocks["count"][leaves], contexts, targets, most_classes)
             blocks["class_index"][leaves] = chosen
 

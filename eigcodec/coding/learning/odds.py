@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.layout import BAND_STARTS, HEAD
-from eigcodec.coding.learning.descent import Floats, Hidden, Layer, Parameter, batches
+from eigcodec.coding.blocks.layout import BAND_STARTS, HEAD, HEAD_BITS, MAX_CLASSES
+from eigcodec.coding.learning.descent import ByteHidden, Floats, Layer, Parameter, batches
 from eigcodec.coding.network import ONE, read_dense, read_hidden
+from eigcodec.coding.simd import MAX_BYTE_WEIGHT
 from eigcodec.coding.tables import rounded
 from eigcodec.transform import Tables
 
+_NARROWING_BLOCKS = 4000
 _BAND_SIZES = np.diff(BAND_STARTS).astype(np.float32)
 
 
@@ -22,14 +24,34 @@ class OddsNetwork:
     def __init__(self, tables: Tables, name: str, features: int) -> None:
         hidden = read_hidden(tables, f"{name}/hidden", features)
         width = len(hidden[-1].bias)
-        self.hidden = Hidden(hidden)
-        self.split = Layer.of(read_dense(tables, f"{name}/split", width))
-        self.classes = Layer.of(read_dense(tables, f"{name}/class", width))
+        self.hidden = ByteHidden(map(Layer.of, hidden))
+        self.split = Layer.of(read_dense(tables, f"{name}/split", width, 1))
+        self.classes = Layer.of(read_dense(tables, f"{name}/class", width, range(1, MAX_CLASSES + 1)))
         # A head is a shared part, which learns from every block, plus the class's own.
-        heads = tables[f"{name}/head/weights"] / ONE
+        heads = tables[f"{name}/head/weights"] / 2**HEAD_BITS
         self.shared_head = Layer(heads.mean(0), np.zeros(HEAD))
         self.heads = Parameter(heads - heads.mean(0))
         self.head_bias = Parameter(tables[f"{name}/head/bias"] / ONE)
+
+    def narrow(self, width: int, features: NDArray[np.uint8]) -> None:
+        """Keep the last hidden layer's most telling units, and have them stand in for the others."""
+        from scipy.linalg import qr
+
+        last, layers = self.hidden.layers[-1], (self.split, self.classes, self.shared_head)
+        if len(last.bias.value) <= width:
+            return
+        values = self.hidden.forward(features[:_NARROWING_BLOCKS])
+        # Rows of a slight noise in each unit keep this well posed where blocks are few.
+        values = np.vstack([values, np.eye(values.shape[1])])
+        influence = sum(np.square(layer.weights.value).mean(1) for layer in layers) ** 0.5
+        kept = qr((values - values.mean(0)) * influence, mode="r", pivoting=True)[1][:width]
+        fit = np.linalg.lstsq(np.column_stack([values[:, kept], np.ones(len(values))]), values)[0]
+        self.hidden.layers[-1] = Layer(last.weights.value[:, kept], last.bias.value[kept])
+        self.split, self.classes, self.shared_head = (
+            Layer(fit[:-1] @ layer.weights.value, layer.forward(fit[-1])) for layer in layers
+        )
+        self.head_bias = Parameter(self.head_bias.value + fit[-1] @ self.heads.value)
+        self.heads = Parameter(fit[:-1] @ self.heads.value)
 
     def inherit(self, parents: NDArray[np.intp]) -> None:
         """Renumber the classes. Those with one parent share its probability."""
@@ -50,7 +72,7 @@ class OddsNetwork:
         from scipy.sparse import csc_array
 
         for batch in batches(len(sizes), rng):
-            hidden = self.hidden.forward(blocks["features"][batch] * np.float32(1 / ONE))
+            hidden = self.hidden.forward(blocks["features"][batch])
             split = blocks["split"][batch] == 1
             gradient = self.split.backward(
                 hidden, _probability(self.split.forward(hidden)) - split[:, None], rate
@@ -82,11 +104,12 @@ class OddsNetwork:
             self.hidden.backward(gradient, rate)
 
     def tables(self, name: str) -> dict[str, NDArray[np.int16]]:
+        heads = rounded(self.heads.value + self.shared_head.weights.value, 2**HEAD_BITS)
         return {
             **self.hidden.tables(f"{name}/hidden"),
             **self.split.tables(f"{name}/split"),
             **self.classes.tables(f"{name}/class"),
-            f"{name}/head/weights": 4 * rounded(self.heads.value + self.shared_head.weights.value, ONE / 4),
+            f"{name}/head/weights": heads.clip(-MAX_BYTE_WEIGHT, MAX_BYTE_WEIGHT),
             f"{name}/head/bias": rounded(self.head_bias.value + self.shared_head.bias.value, ONE),
         }
 

@@ -11,16 +11,17 @@ from PIL import Image, ImageFilter
 from eigcodec.coding.learning.learner import Learner, Size
 from eigcodec.coding.learning.rounds import Lesson, Schedule, random_step, run_rounds, sample_count
 from eigcodec.coding.learning.seed import seed_model
-from eigcodec.coding.picture_coder import Models, PictureCoder
+from eigcodec.coding.picture_coder import Models, PictureCoder, picture_guides, writer_for
 from eigcodec.transform import Pixels
 
 _WIDTHS = (64,)
 _CHROMA_WIDTHS = (32,)
 _FILTERS = ((32, 32), (96, 64), (96, 64))
 _CHROMA_FILTERS = ((32, 32), (64, 32))
-_LUMA = Size((112, 40, 10), all_passes=True)
+_LUMA = Size((96, 32, 10), all_passes=True)
 _CHROMA = Size((12, 12, 8), all_passes=True)
-_GUIDED = Size((28, 12, 6), all_passes=True)
+_GUIDED = Size((32, 12, 6), all_passes=True)
+_REFINING = Size((64, 16, 6), all_passes=True)
 _WORK = 80_000
 _VARIATIONS = 8
 
@@ -31,11 +32,12 @@ def train_on_photos(
     photos: Sequence[Pixels], rounds: int, seed: int, progress: Callable[[float], None]
 ) -> dict[str, NDArray[Any]]:
     rng = np.random.default_rng(seed)
-    images = [Image.fromarray(photo if photo.shape[2] == 3 else photo[..., 0]) for photo in photos]
+    images = [_as_image(photo) for photo in photos]
     tables = {
         **seed_model("luma", [(0, 0)], None, _WIDTHS, _FILTERS, 1, rng),
         **seed_model("chroma", [(0, 0), (0, 1)], 0, _CHROMA_WIDTHS, _CHROMA_FILTERS, 0, rng),
         **seed_model("guided", [(0, 0), (0, 1), (1, 0)], 1, _WIDTHS, _FILTERS, 1, rng),
+        **seed_model("refining", [(0, 0), (1, 0)], 1, _WIDTHS, _FILTERS, 1, rng),
     }
 
     def train(sizes: dict[str, Size], lesson: _Teacher, count: int, start: float, end: float) -> None:
@@ -50,9 +52,14 @@ def train_on_photos(
         )
         tables.update(trained)
 
-    train({"luma": _LUMA, "chroma": _CHROMA}, _photo_lesson, rounds, 0, 0.7)
-    train({"guided": _GUIDED}, _guided_lesson, rounds // 3, 0.7, 1)
+    train({"luma": _LUMA, "chroma": _CHROMA}, _photo_lesson, rounds, 0, 0.5)
+    train({"guided": _GUIDED}, _guided_lesson, rounds // 3, 0.5, 0.7)
+    train({"refining": _REFINING}, _refining_lesson, rounds // 2, 0.7, 1)
     return tables
+
+
+def _as_image(pixels: Pixels) -> Image.Image:
+    return Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
 
 
 def _random_crop(images: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
@@ -87,17 +94,40 @@ def _on_backdrop(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     )
 
 
+def _random_picture(images: Sequence[Image.Image], rng: np.random.Generator) -> Pixels:
+    crop = _random_crop(images, rng)
+    if rng.random() < 0.5:
+        crop = crop.convert("L")
+    if max(crop.size) < 100 and rng.random() < 0.4:
+        crop = _on_backdrop(crop, rng)
+    return _as_pixels(crop, rng.uniform(0, 4) * (rng.random() < 0.2), rng)
+
+
 def _photo_lesson(images: Sequence[Image.Image], models: Models) -> Lesson:
     coder = PictureCoder(models)
 
     def lesson(rng: np.random.Generator, varied: bool) -> int:
-        crop = _random_crop(images, rng)
-        if rng.random() < 0.5:
-            crop = crop.convert("L")
-        if max(crop.size) < 100 and rng.random() < 0.4:
-            crop = _on_backdrop(crop, rng)
-        pixels = _as_pixels(crop, rng.uniform(0, 4) * (rng.random() < 0.2), rng)
+        pixels = _random_picture(images, rng)
         coder.encode(pixels, random_step(rng), "default")
+        return pixels.size
+
+    return lesson
+
+
+def _refining_lesson(images: Sequence[Image.Image], models: Models) -> Lesson:
+    """The guide is a coarsely coded copy of half the size, enlarged again."""
+    coder = PictureCoder(models, "refining")
+
+    def resized(pixels: Pixels, height: int, width: int) -> Pixels:
+        return np.atleast_3d(np.asarray(_as_image(pixels).resize((width, height), Image.Resampling.LANCZOS)))
+
+    def lesson(rng: np.random.Generator, varied: bool) -> int:
+        pixels, step = _random_picture(images, rng), random_step(rng)
+        height, width, _ = pixels.shape
+        coarser = min(step + int(rng.integers(30, 60) if rng.random() < 0.8 else rng.integers(-40, 30)), 255)
+        preview = coder.encode(resized(pixels, height // 2, width // 2), coarser, "fast").pixels
+        guides = picture_guides(resized(preview, height, width))
+        coder.write(writer_for(pixels), pixels, step, "default", guides)
         return pixels.size
 
     return lesson

@@ -34,7 +34,8 @@ class Schedule(NamedTuple):
 
 _TRIAL = Schedule(4, 15_000)
 _SCHEDULES = {"fast": Schedule(8, 40_000), "default": Schedule(14, 55_000), "max": Schedule(48, 110_000)}
-_CLASSES = {"fast": 32, "default": 72, "max": 160}
+_CLASSES = {"fast": 16, "default": 64, "max": 160}
+_WIDTHS = {"fast": 32, "default": 32, "max": 64}
 
 
 def schedule_for(training: Training) -> Schedule:
@@ -48,9 +49,10 @@ def size_for(training: Training, share: float = 1.0) -> Size:
     if not 0 <= classes <= 256:
         raise OptionError(f"classes must be from 0 to 256, not {classes}")
     if classes == 0:
-        return Size((0, 0, 0), all_passes=False)
+        return Size((0, 0, 0), False, _WIDTHS[training.effort])
     small, medium, large = (max(round(classes * share * part), 1) for part in (1, 0.4, 0.12))
-    return Size((small, medium, large), all_passes=training.effort == "max" and not training.trial)
+    all_passes = training.effort == "max" and not training.trial
+    return Size((small, medium, large), all_passes, _WIDTHS[training.effort])
 
 
 def sample_count(images: Sequence[Pixels]) -> int:

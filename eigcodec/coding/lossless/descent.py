@@ -13,7 +13,6 @@ from eigcodec.coding.lossless.distribution import CELLS, CELLS_PER_SCALE, SHAPES
 from eigcodec.coding.lossless.lessons import Lessons
 from eigcodec.coding.lossless.network import ACTIVATION_BITS, WEIGHT_BITS
 from eigcodec.coding.lossless.wavefront import LOG_SCALE, MEAN, SHAPE
-from eigcodec.coding.network import ONE, Dense
 from eigcodec.coding.rangecoder import TOTAL
 from eigcodec.coding.tables import rounded
 
@@ -26,7 +25,6 @@ _SHAPE_LIMIT = (SHAPES - 1) / 2
 _LEAST_PROBABILITY = 2.0**-24
 _OUTPUT_LIMITS = np.array([[64], [6], [_SHAPE_LIMIT]], np.float32)
 _MAX_GRADIENT = 16
-_TO_DENSE = ONE / (1 << WEIGHT_BITS)
 _WARM_UP_STEPS = 100
 
 
@@ -76,8 +74,8 @@ def descend(
     network: Sequence[NDArray[Any]], lessons: Lessons, steps: int, rate: float, rng: np.random.Generator
 ) -> list[NDArray[np.int16]]:
     """Adam, with a rate that falls to nothing."""
-    *early, last = (Dense(layer[:-1] * _TO_DENSE, layer[-1] * _TO_DENSE) for layer in network)
-    hidden, head = Hidden(early), Layer.of(last)
+    *early, head = (Layer(layer[:-1] / 2**WEIGHT_BITS, layer[-1] / 2**WEIGHT_BITS) for layer in network)
+    hidden = Hidden(early)
     for step in range(steps):
         batch = rng.integers(len(lessons.inputs), size=_BATCH)
         pace = rate * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
