@@ -35,7 +35,6 @@ DESCRIPTION = c.Struct(
 _MODES = ("L", "RGB", "LA", "RGBA", "CMYK", "P", "1", "I;16")
 _MODE = c.Struct("mode" / c.Byte, "bits" / c.Optional(c.Byte))
 _TILES = c.ExprValidator(NUMBER[2], lambda units, _: min(units) > 0)
-_COLOUR_KEY = c.GreedyRange(c.Int16ul)
 
 
 class Plane(NamedTuple):
@@ -152,7 +151,7 @@ def describe(layout: Layout, other_records: Records, large: bool) -> dict[str, A
     if isinstance(layout.transparency, bytes):
         records[Tag.TRANSPARENCY] = rec.blob_record(layout.transparency)
     elif layout.transparency is not None:
-        records[Tag.TRANSPARENCY] = _COLOUR_KEY.build(layout.transparency)
+        records[Tag.TRANSPARENCY] = c.Int16ul[CHANNELS[layout.mode]].build(layout.transparency)
     sides = [layout.width - 1, layout.height - 1]
     size_form = 3 if max(sides) >> 16 else 2 if max(sides) >> 8 else int(layout.width != layout.height)
     flags = {
@@ -184,7 +183,8 @@ def parse_layout(description: c.Container) -> Layout:
     if Tag.TRANSPARENCY in records and mode == "P":
         layout = layout._replace(transparency=rec.parse_blob(Tag.TRANSPARENCY, records))
     elif Tag.TRANSPARENCY in records:
-        layout = layout._replace(transparency=tuple(rec.parse_record(_COLOUR_KEY, Tag.TRANSPARENCY, records)))
+        key = rec.parse_record(c.Int16ul[CHANNELS[mode]], Tag.TRANSPARENCY, records)
+        layout = layout._replace(transparency=tuple(key))
     if not _is_consistent(layout):
         raise DamagedFileError("the file is damaged: its header contradicts itself")
     return layout
@@ -210,4 +210,4 @@ def _is_consistent(layout: Layout) -> bool:
         return False
     if transparency is None or mode == "P":
         return len(transparency or b"") <= 256
-    return mode in ("1", "L", "RGB", "I;16") and len(transparency) == CHANNELS[mode]
+    return mode in ("1", "L", "RGB", "I;16")

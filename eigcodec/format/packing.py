@@ -22,7 +22,7 @@ _MAX_TABLES = 65_535
 
 _DESCRIPTION = c.Struct(
     "name" / c.PascalString(c.Byte, "utf8"),
-    "signed" / c.Flag,
+    "signed" / c.OneOf(c.Byte, (0, 1)),
     "width" / c.OneOf(c.Byte, (1, 2, 4, 8)),
     "shape" / c.PrefixedArray(c.OneOf(c.Byte, range(_MAX_DIMENSIONS + 1)), c.Int32ul),
 )

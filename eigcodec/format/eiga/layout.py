@@ -11,6 +11,7 @@ import numpy as np
 from eigcodec.errors import DamagedFileError, NewerVersionError
 from eigcodec.format.eiga import HEADER_COPY_SIZE, MAGIC
 from eigcodec.format.eiga.parity import Buffer
+from eigcodec.format.records import unknown_feature
 
 VERSION = 1
 MAX_MEMBERS = 2**31 - 1
@@ -112,11 +113,11 @@ _CATALOGUE = _tuple(
 )
 _FORM = _tuple(
     Form,
-    c.OneOf(c.Int8ul, [DUPLICATE, CODED, SOURCE, RECODED]),
+    c.Int8ul,
     c.Int16ul,
     c.Prefixed(c.Int16ul, c.GreedyBytes),
     _EXTENT,
-    c.Optional(c.Prefixed(c.Int8ul, c.GreedyBytes)),
+    c.Select(c.Prefixed(c.Int8ul, c.GreedyBytes), c.Terminated),
 )
 
 
@@ -156,7 +157,10 @@ def build_form(form: Form) -> bytes:
 
 @functools.lru_cache(maxsize=4096)
 def parse_form(data: bytes) -> Form:
-    return _parse(_FORM, data, "a member's form")
+    form = _parse(_FORM, data, "a member's form")
+    if form.storage > RECODED:
+        raise unknown_feature(f"storage {form.storage}")
+    return form
 
 
 def _with_checksum(data: bytes) -> bytes:

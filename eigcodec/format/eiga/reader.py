@@ -135,7 +135,7 @@ class Reader:
     def record(self, number: int) -> Record:
         """The checked bytes that a member decodes from."""
         form, links, start, stop = self.entry(number)
-        if form.storage == DUPLICATE and len(links) == 1:
+        if form.storage == DUPLICATE and len(links) == 1 and start == stop:
             number = links[0]
             form, links, start, stop = self.entry(number)
         if form.storage == DUPLICATE or (links and form.storage != CODED):
