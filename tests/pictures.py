@@ -22,6 +22,10 @@ def scene(width=48, height=40, channels=1, seed=0):
     return planes[0] if channels == 1 else np.stack(planes, axis=2)
 
 
+def noise(shape, end=256, dtype=np.uint8, seed=0):
+    return np.random.default_rng(seed).integers(0, end, shape).astype(dtype)
+
+
 def lookalikes(count=12, width=32, height=32, channels=1, seed=0):
     """A collection: one scene, with a little of another in each image."""
     common = scene(width, height, channels, seed)
