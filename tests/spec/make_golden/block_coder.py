@@ -3,15 +3,17 @@
 OUT_OF_RANGE = {
     "luma/guided": 1,
     "luma/usual_slope": 513,
-    "luma/symbol_weights": -1,
+    "luma/token_weights": -1,
     "luma/distributions": 256,
-    "luma/more_odds": 192,
+    "luma/0/hidden/0/weights": 65,
+    "luma/1/class/scales": 256,
+    "luma/2/head/weights": -65,
     "luma/filter_flatness": -1,
     "luma/0/hidden/depth": 5,
     "luma/0/gains": 257,
     "luma/1/atoms": -257,
     "luma/2/atom_shifts": 5,
-    "luma/2/predictors": 32768,
+    "luma/2/predictors": 128,
 }
 """Tables of the built-in basis that a grey image needs, each with a value that it may not hold."""
 
