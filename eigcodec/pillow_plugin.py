@@ -89,17 +89,19 @@ class EigImageFile(ImageFile.ImageFile):
             self._release(file)
 
     def _decode(self) -> None:
-        file, header, mode = self._rewound(), self._header, self._mode
-        picture = _module("eigcodec.codec").decode_opened(file, header, None, self._path, self._reduce)
+        file, mode, size = self._rewound(), self._mode, self._size
+        samples, header, basis = _module("eigcodec.codec").decode_samples(
+            file, None, self._path, self._reduce, None, False, None, self._header
+        )
         self._release(file)
         if header.profile_in_basis:
-            self.info["icc_profile"] = picture.metadata.icc
+            self.info["icc_profile"] = basis.profile
         # What `frombytes` does, in a third of its time.
-        pixels = Image.core.new(mode, self._size)
+        pixels = Image.core.new(mode, size)
         unpacker = Image.core.raw_decoder(mode, RAW_MODES.get(mode, mode))
-        unpacker.setimage(pixels, (0, 0, *self._size))
-        unpacker.decode(picture.samples)
-        self.im, self.readonly = pixels, 0
+        unpacker.setimage(pixels, (0, 0, *size))
+        unpacker.decode(samples)
+        self._im, self.readonly = pixels, 0
 
     def _header_info(self) -> dict[Any, Any]:
         layout = self._header.layout

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 from numpy.typing import NDArray
 
@@ -20,11 +20,11 @@ from eigcodec.format.basis import Basis, as_basis
 from eigcodec.format.eig import Header, build_file
 from eigcodec.format.naming import named
 from eigcodec.format.reader import choose_basis, open_reader
-from eigcodec.images.picture import Picture
+from eigcodec.images.picture import Picture, as_array
 from eigcodec.images.reading import ImageSource, read_picture
 from eigcodec.transform import Effort
 
-__all__ = ["Rate", "decode", "decode_opened", "decode_picture", "encode", "encode_picture"]
+__all__ = ["Rate", "decode", "decode_picture", "decode_samples", "encode", "encode_picture"]
 
 EigSource: TypeAlias = "bytes | bytearray | memoryview | StrPath | IO[bytes]"
 
@@ -97,7 +97,8 @@ def decode(
     `reduce` (2, 4, 8, ...) divides both sides, rounding up. `region` is (left, top, right, bottom) in the
     full image. `partial` accepts the first bytes of a progressive file, and reduces further as they require.
     """
-    return decode_picture(data, basis, None, reduce, region, partial, threads).to_array()
+    samples, header, _ = decode_samples(data, basis, None, reduce, region, partial, threads)
+    return as_array(samples, header.layout.mode)
 
 
 def decode_picture(
@@ -110,40 +111,40 @@ def decode_picture(
     threads: int | None = None,
 ) -> Picture:
     """`near` is the path that `source` came from: errors name it, and its basis is looked for beside it."""
-    if not isinstance(source, bytes):
-        if isinstance(source, str | os.PathLike):
-            with Path(source).open("rb") as file:
-                return decode_picture(file, basis, near or source, reduce, region, partial, threads)
-        source, near = _readable(source), near or _path_of(source)
-    passed = None if basis is None else as_basis(basis)
-    return decode_opened(source, None, passed, near, reduce, region, partial, threads)
+    samples, header, found = decode_samples(source, basis, near, reduce, region, partial, threads)
+    layout, metadata = header.layout, header.metadata
+    if header.profile_in_basis:
+        metadata = metadata._replace(icc=found.profile)
+    return Picture(samples, layout.mode, layout.palette, layout.transparency, metadata)
 
 
-def decode_opened(
-    source: bytes | IO[bytes],
-    header: Header | None,
-    passed: Basis | None,
+def decode_samples(
+    source: EigSource,
+    basis: Basis | StrPath | None,
     near: StrPath | None,
     reduce: int,
     region: Sequence[int] | None = None,
     partial: bool = False,
     threads: int | None = None,
-) -> Picture:
-    """`decode_picture` for bytes or a file that can seek. `header` is its own, if that has been read."""
+    header: Header | None = None,
+) -> tuple[NDArray[Any], Header, Basis]:
+    """What `decode_picture` is made of. Pass the `header` if it has been read, from a file that can seek."""
+    if header is None and not isinstance(source, bytes):
+        if isinstance(source, str | os.PathLike):
+            with Path(source).open("rb") as file:
+                return decode_samples(file, basis, near or source, reduce, region, partial, threads)
+        source, near = _readable(source), near or _path_of(source)
+    passed = None if basis is None else as_basis(basis)
     try:
-        reader = open_reader(source, partial, header)
-        header = reader.header
-        layout, metadata = header.layout, header.metadata
+        reader = open_reader(cast("bytes | IO[bytes]", source), partial, header)
+        layout = reader.header.layout
         found = choose_basis(reader, passed, near)
         box = check_request(layout, reduce, region)
         if partial:
             reduce = max(reduce, reduction_for(layout, box, reader.streams_present))
-        samples = decode_streams(layout, reader.stream, found, reduce, box, threads)
+        return decode_streams(layout, reader.stream, found, reduce, box, threads), reader.header, found
     except EigError as error:
         raise named(error, near) from error.__cause__
-    if header.profile_in_basis:
-        metadata = metadata._replace(icc=found.profile)
-    return Picture(samples, layout.mode, layout.palette, layout.transparency, metadata)
 
 
 def _readable(source: Any) -> bytes | IO[bytes]:

@@ -95,32 +95,34 @@ def _decode_tile(
     reduce: int,
     references: Sequence[Pixels] = (),
 ) -> NDArray[Any]:
-    planes = []
-    for plane_number, (start, stop, is_alpha) in enumerate(layout.planes):
+    planes = layout.planes
+    if height * width > MAX_TILE_PIXELS and not references:
+        _check_untiled(layout, basis, (height, width, planes[0].stop))
+    decoded = []
+    for plane, (start, stop, is_alpha) in enumerate(planes):
         shape = (height, width, stop - start)
-        if height * width > MAX_TILE_PIXELS and not references:
-            _check_untiled(layout, basis, (height, width, layout.planes[0].stop))
-        first = stream(layout.stream_number(number, plane_number, 0))
+        layers, left_off = [stream(layout.stream_number(number, plane, 0))], 0
         if is_alpha or not layout.layers:
-            samples = basis.lossless_coder.decode(first, shape, layout.bits, 0 if is_alpha else layout.level)
-            planes.append(shrunk(samples.astype(sample_type(layout), copy=False), reduce, layout))
-            continue
-        coder = basis.coder
-        count = coder.layer_count(shape)
-        if count > layout.layers:
-            raise DamagedFileError(f"the file is damaged: it has {layout.layers} layers where {count} belong")
-        layers, left_off = [first], 0
-        if count > 1:
-            left_off = min(int(reduce).bit_length(), count) - 1
-            layers += [
-                stream(layout.stream_number(number, plane_number, n)) for n in range(1, count - left_off)
-            ]
-        if references and start == 0:
-            pixels = cast(ReferenceCoder, coder).decode_from(references, layers, layout.level)
+            level = 0 if is_alpha else layout.level
+            samples = basis.lossless_coder.decode(layers[0], shape, layout.bits, level)
+            samples = samples.astype(sample_type(layout), copy=False)
         else:
-            pixels = coder.decode(layers, shape, layout.level)
-        planes.append(shrunk(from_pixels(pixels, layout), reduce >> left_off, layout))
-    return joined(planes)
+            coder = basis.coder
+            count = coder.layer_count(shape)
+            if count > layout.layers:
+                raise DamagedFileError(
+                    f"the file is damaged: it has {layout.layers} layers where {count} belong"
+                )
+            if count > 1:
+                left_off = min(int(reduce).bit_length(), count) - 1
+                layers += [stream(layout.stream_number(number, plane, n)) for n in range(1, count - left_off)]
+            if references and start == 0:
+                pixels = cast(ReferenceCoder, coder).decode_from(references, layers, layout.level)
+            else:
+                pixels = coder.decode(layers, shape, layout.level)
+            samples = from_pixels(pixels, layout)
+        decoded.append(shrunk(samples, reduce >> left_off, layout))
+    return joined(decoded)
 
 
 def _check_untiled(layout: Layout, basis: Basis, shape: tuple[int, int, int]) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import operator
 import os
 import weakref
 from collections import ChainMap, deque
+from collections.abc import Iterator
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -189,8 +191,8 @@ def as_basis(basis: Basis | StrPath | None) -> Basis:
     return basis if isinstance(basis, Basis) else load_basis(basis)
 
 
-def loaded_bases() -> list[Basis]:
-    return [basis for reference in _alive.valuerefs() if (basis := reference()) is not None]
+def loaded_bases() -> Iterator[Basis]:
+    return filter(None, map(operator.call, _alive.valuerefs()))
 
 
 def forget_bases() -> None:

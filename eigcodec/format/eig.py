@@ -56,6 +56,8 @@ class Header(NamedTuple):
     """Bytes of the preamble: the magic number, the basis ID and the description."""
     large_index: Index | None
     """None in a small file."""
+    stream_count: int
+    """The layout's, worked out once for all the files that share the header."""
 
 
 class _KnownHeaders:
@@ -90,19 +92,18 @@ _known = _KnownHeaders()
 def read_header(source: bytes | IO[bytes]) -> Header:
     """Read no more than the header, from bytes or from a seekable file's position, which is kept."""
     if isinstance(source, bytes):
-        return _known.find(source) or _parse_header(io.BytesIO(source), source[:PEEK_BYTES])
+        return _known.find(source) or _parse_header(io.BytesIO(source), 0, source[:PEEK_BYTES])
     start = source.tell()
     try:
         first_bytes = source.read(PEEK_BYTES)
-        source.seek(start)
-        return _known.find(first_bytes) or _parse_header(source, first_bytes)
+        return _known.find(first_bytes) or _parse_header(source, start, first_bytes)
     finally:
         source.seek(start)
 
 
-def _parse_header(file: IO[bytes], first_bytes: bytes) -> Header:
+def _parse_header(file: IO[bytes], start: int, first_bytes: bytes) -> Header:
     _check_kind(first_bytes)
-    start = file.tell()
+    file.seek(start)
     try:
         preamble = _PREAMBLE.parse_stream(file)
         size = file.tell() - start
@@ -122,6 +123,7 @@ def _parse_header(file: IO[bytes], first_bytes: bytes) -> Header:
         records.get(Tag.BASIS),
         size,
         index,
+        layout.stream_count,
     )
     _known.add(first_bytes, header)
     return header

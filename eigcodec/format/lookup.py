@@ -28,11 +28,10 @@ def find_basis(
 
     An ID is short. `fits` says whether a full digest is the one that the file's checksum was made with.
     """
-    loaded = loaded_bases()
-    for basis in loaded:
+    for basis in loaded_bases():
         if basis.id == basis_id and (fits is None or fits(basis.digest)):
             return basis
-    seen = [basis.digest for basis in loaded]
+    seen = [basis.digest for basis in loaded_bases()]
     failures: dict[Path, EigError] = {}
     for path, digest in _basis_files(basis_id, near, failures):
         if eigb.short_id(digest) == basis_id and (fits is None or fits(digest)):

@@ -7,7 +7,7 @@ import io
 import os
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import IO
 
 import construct as c
@@ -31,19 +31,19 @@ class SmallReader:
         self.header = header
         self._data = data
         self._partial = partial
-        self._streams: list[bytes] = []
+        self._streams: Sequence[bytes] = ()
 
     def fits(self, digest: bytes) -> bool:
         """Whether the file was made with this basis. Streams can be read once one has fitted."""
-        data, size = self._data, self.header.size
+        data, header = self._data, self.header
+        size, count = header.size, header.stream_count
         preamble, rest = data[:size], data[size : -eig.SMALL_CHECK_BYTES]
-        count = self.header.layout.stream_count
         if data[size + len(rest) :] == eig.file_check(digest, preamble, rest):
             self._streams = [rest] if count == 1 else _split(digest, preamble, rest, count)
             if len(self._streams) != count:
                 raise DamagedFileError("the file is damaged: its index does not fit its streams")
             return True
-        if self._partial and digest.hex().startswith(self.header.basis_id):
+        if self._partial and digest.hex().startswith(header.basis_id):
             self._streams = _split(digest, preamble, data[size:], count)[: count - 1]
             return bool(self._streams)
         return False
@@ -106,16 +106,18 @@ Reader = SmallReader | LargeReader
 
 
 def open_reader(source: bytes | IO[bytes], partial: bool = False, header: eig.Header | None = None) -> Reader:
-    """`partial` admits a file whose end is missing. `header` spares parsing a large file's a second time."""
+    """`partial` admits a file whose end is missing. `header` is the file's own, if that has been read."""
+    if not isinstance(source, bytes):
+        header = header or eig.read_header(source)
+        if header.large_index is not None:
+            return LargeReader(header, header.large_index, source, partial)
+        # One byte more than a small file may have shows that it is too long.
+        source = source.read(eig.SMALL_FILE_BYTES + 1)
     # A small file's checksum covers the header that it has now, and it may have been rewritten.
-    if header is None or header.large_index is None:
-        header = eig.read_header(source)
+    header = eig.read_header(source)
     if header.large_index is not None:
-        file = io.BytesIO(source) if isinstance(source, bytes) else source
-        return LargeReader(header, header.large_index, file, partial)
-    # One byte more than a small file may have shows that it is too long.
-    data = source if isinstance(source, bytes) else source.read(eig.SMALL_FILE_BYTES + 1)
-    return SmallReader(header, data, partial)
+        return LargeReader(header, header.large_index, io.BytesIO(source), partial)
+    return SmallReader(header, source, partial)
 
 
 def choose_basis(reader: Reader, passed: Basis | None, near: StrPath | None) -> Basis:

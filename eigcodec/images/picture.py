@@ -51,10 +51,7 @@ class Picture(NamedTuple):
 
     def to_array(self) -> NDArray[Any]:
         """As `np.asarray` gives a Pillow image: 2-D for one channel, indices for "P", bool for "1"."""
-        if self.samples.shape[2] > 1:
-            return self.samples
-        plane = self.samples[:, :, 0]
-        return plane.astype(np.bool_) if self.mode == "1" else plane
+        return as_array(self.samples, self.mode)
 
     def to_pixels(self, channels: int | None = None) -> NDArray[np.uint8]:
         """8-bit grey (H, W, 1) or RGB (H, W, 3) without alpha, for training and analysis.
@@ -108,6 +105,14 @@ class Picture(NamedTuple):
         exact_values = picture.mode in ("1", "P") or picture.transparency is not None
         method = Image.Resampling.NEAREST if exact_values else Image.Resampling.LANCZOS
         return picture._replace(samples=samples_of(picture.to_image().resize(size, method)))
+
+
+def as_array(samples: NDArray[Any], mode: str) -> NDArray[Any]:
+    """`Picture.to_array` of bare samples."""
+    if samples.shape[2] > 1:
+        return samples
+    plane = samples[:, :, 0]
+    return plane.astype(np.bool_) if mode == "1" else plane
 
 
 def samples_of(image: Image.Image) -> NDArray[Any]:
