@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, Type
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.codec.tiles import map_tiles
+from eigcodec.codec.tiles import map_tiles, thread_count
 from eigcodec.collection.names import Labels, Names
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import EigError, OptionError
@@ -30,9 +30,12 @@ if TYPE_CHECKING:
 ArchiveFile: TypeAlias = "StrPath | IO[bytes]"
 Key: TypeAlias = SupportsIndex | str
 
-_LEAST_SAMPLES_FOR_THREADS = 4096
-"""Smaller members spend most of their time in Python, where threads only get in each other's way."""
-_PARTS_A_BATCH = 16
+_LEAST_SAMPLES_A_THREAD = 16_384
+"""Fewer are decoded in the time that a thread takes to start."""
+_PARTS_A_THREAD = 3
+"""One thread looks up its next part while another decodes, and none is long left to finish alone."""
+_MOST_SAMPLES_A_PART = 1 << 20
+"""Bounds the scratch space, and the anchors that are held outside the cache."""
 
 
 class Column(NamedTuple):
@@ -111,30 +114,42 @@ class Archive:
     def batch(self, indices: Iterable[Key], threads: int | None = None) -> NDArray[Any]:
         """Members of one size and mode, as one (N, height, width[, channels]) array.
 
-        By default it decodes on several threads, if the members are large enough to gain from that.
+        By default it decodes on several threads, if the batch is large enough to gain from that.
         """
-        places = [self.locate(key) for key in indices]
-        if not places:
-            first = self[0] if len(self) else np.empty((0, 0), np.uint8)
+        numbers = list(map(self._number, indices))
+        if not numbers:
+            first = Shard.blank(*self.locate(0)) if len(self) else np.empty((0, 0), np.uint8)
             return np.empty((0, *first.shape), first.dtype)
-        first = places[0][0].array(places[0][1])
-        result = np.empty((len(places), *first.shape), first.dtype)
-        result[0] = first
+        first = Shard.blank(*self.locate(numbers[0]))
+        result = np.empty((len(numbers), *first.shape), first.dtype)
 
-        def fill(rows: range) -> None:
-            for row in rows:
-                shard, number = places[row]
-                array = shard.array(number)
+        def fill(part: tuple[Shard, dict[int, int]]) -> None:
+            shard, members = part
+            for row in shard.fill(result, members):
+                array = shard.array(members[row])
                 if array.shape != first.shape or array.dtype != first.dtype:
-                    raise _mixed(places[0], first, places[row], array)
+                    raise _mixed(self.locate(numbers[0]), first, (shard, members[row]), array)
                 result[row] = array
 
-        if threads is None and first.size < _LEAST_SAMPLES_FOR_THREADS:
-            threads = 1
-        rows = range(1, len(places))
-        parts = max(1, min(len(rows), max(_PARTS_A_BATCH, threads or 0)))
-        map_tiles(fill, [rows[part::parts] for part in range(parts)], threads)
+        if threads is None:
+            threads = max(min(thread_count(None), result.size // _LEAST_SAMPLES_A_THREAD), 1)
+        parts = threads * _PARTS_A_THREAD if threads > 1 else 1
+        most = min(-(-len(numbers) // parts), max(_MOST_SAMPLES_A_PART // first.size, 1))
+        map_tiles(fill, list(self._parts(numbers, most)), threads)
         return result
+
+    def _parts(self, numbers: list[int], most: int) -> Iterator[tuple[Shard, dict[int, int]]]:
+        """Up to `most` members of one file, by row. In the file's order, they share pages and anchors."""
+        rows = sorted(range(len(numbers)), key=numbers.__getitem__)
+        start = 0
+        while start < len(rows):
+            shard, number = self.locate(numbers[rows[start]])
+            offset, limit = numbers[rows[start]] - number, min(start + most, len(rows))
+            stop = bisect.bisect_left(
+                rows, offset + shard.reader.count, start, limit, key=numbers.__getitem__
+            )
+            yield shard, {row: numbers[row] - offset for row in rows[start:stop]}
+            start = stop
 
     def label_numbers(self) -> NDArray[np.int64]:
         """The labels as class numbers, counted from 0 in order of first appearance. -1 stands for None."""
@@ -164,17 +179,20 @@ class Archive:
 
     def locate(self, key: Key) -> tuple[Shard, int]:
         """The file that holds a member, and its number there."""
+        number = self._number(key)
+        position = bisect.bisect(self._starts, number) - 1
+        return self.files[position], number - self._starts[position]
+
+    def _number(self, key: Key) -> int:
         if isinstance(key, str):
             number = self.names.find(key)
             if number is None:
                 raise KeyError(f"{self.path} has no member named {key!r}")
-        else:
-            number, count = operator.index(key), self._starts[-1]
-            if not -count <= number < count:
-                raise IndexError(f"there is no member {number}: {self.path} has {count}")
-            number %= count
-        position = bisect.bisect(self._starts, number) - 1
-        return self.files[position], number - self._starts[position]
+            return number
+        number, count = operator.index(key), self._starts[-1]
+        if not -count <= number < count:
+            raise IndexError(f"there is no member {number}: {self.path} has {count}")
+        return number % count
 
     def pages(self) -> Iterator[tuple[Shard, Page]]:
         for shard in self.files:

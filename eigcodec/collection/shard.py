@@ -1,11 +1,15 @@
 """Decoding the members of one .eiga file."""
 
-from collections.abc import Callable
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.codec.decoder import decode_body
+from eigcodec.codec.samples import sample_type
 from eigcodec.collection.records import (
     GUIDED_MODES,
     Content,
@@ -17,19 +21,22 @@ from eigcodec.collection.records import (
 from eigcodec.errors import DamagedBasisError, DamagedFileError, EigError, MissingBasisError
 from eigcodec.format import eigb
 from eigcodec.format.basis import Basis, builtin_basis
+from eigcodec.format.eig import split_streams
 from eigcodec.format.eiga.cache import Cache
 from eigcodec.format.eiga.layout import SOURCE, Form
 from eigcodec.format.eiga.reader import Reader, Record
-from eigcodec.format.layout import Layout
-from eigcodec.format.limits import check_metadata_size
+from eigcodec.format.layout import MAX_TILE_PIXELS, Layout
+from eigcodec.format.limits import check_metadata_size, check_pixels
 from eigcodec.format.naming import named
-from eigcodec.images.picture import Picture
-from eigcodec.transform import Pixels, ReferenceCoder
+from eigcodec.images.modes import CHANNELS
+from eigcodec.images.picture import Picture, as_array
+from eigcodec.transform import Pixels, ReferenceCoder, Shape
 
 Result = TypeVar("Result")
 
 _ANCHOR_CACHE_BYTES = 128 << 20
 _ARRAY_BYTES = 256
+_CACHED_FORMS = 1024
 
 
 class Shard:
@@ -41,15 +48,41 @@ class Shard:
         self._bases: dict[int, Basis | EigError] = {}
         self._guide_limits: dict[int, int] = {}
         self._anchors: Cache[int, Pixels] = Cache(_ANCHOR_CACHE_BYTES)
+        self._whole = functools.lru_cache(_CACHED_FORMS)(self._coded_whole)
 
     def array(self, number: int) -> NDArray[Any]:
         """As `Picture.to_array` gives it, but without reading any metadata. It may be read-only."""
         try:
             record = self.reader.record(number)
             layout = layout_of(record.form.description)
-            return Picture(self._samples(record, layout), layout.mode).to_array()
+            return as_array(self._samples(record, layout), layout.mode)
         except EigError as error:
             raise self._naming(error, number) from None
+
+    def blank(self, number: int) -> NDArray[Any]:
+        """An unfilled array of the shape and type that `array` would give."""
+        try:
+            layout = layout_of(self.reader.record(number).form.description)
+            check_pixels(layout.width, layout.height)
+        except EigError as error:
+            raise self._naming(error, number) from None
+        return as_array(np.empty(_shape(layout), sample_type(layout)), layout.mode)
+
+    def fill(self, out: NDArray[Any], members: Mapping[int, int]) -> Iterable[int]:
+        """Decode members together, given the number of each by its row of a batch.
+
+        Returns the rows that are left for `array`: those of another shape or kind, or all if one is
+        damaged, since a coder that fails on many members does not say on which.
+        """
+        if out.dtype != np.uint8:
+            return members
+        out = out.reshape(*out.shape[:3], -1)
+        try:
+            records = list(map(self.reader.record, members.values()))
+            anchors = self._gather({guide for record in records for guide in record.guides}, out.shape[1:])
+            return self._decode_together(zip(members, records, strict=True), anchors, out)
+        except EigError:
+            return members
 
     def picture(self, number: int) -> Picture:
         content = self.content(number)
@@ -112,19 +145,72 @@ class Shard:
             return read_source(layout, body).samples
         basis = self.basis(record.form.basis)
         if record.guides:
-            return decode_body(layout, body, basis, self._references(record, layout, basis))
+            return decode_body(layout, body, basis, self._references(record, layout, self._anchor))
         anchor = self._anchors.get(record.number)
         return decode_body(layout, body, basis) if anchor is None else anchor
 
-    def _references(self, record: Record, layout: Layout, basis: Basis) -> list[Pixels]:
-        if record.form.basis not in self._guide_limits:  # Checking a protocol is as slow as a small decode.
-            self._guide_limits[record.form.basis] = most_guides(basis)
-        if len(record.guides) > self._guide_limits[record.form.basis] or not may_be_guided(layout):
+    def _coded_whole(self, form: Form) -> tuple[Layout, Shape | None]:
+        """The shape is None unless one call of the transform's coder gives the member as it is."""
+        layout = layout_of(form.description)
+        whole = (
+            form.storage != SOURCE
+            and may_be_guided(layout)
+            and layout.width * layout.height <= MAX_TILE_PIXELS
+            and self.basis(form.basis).coder.layer_count(_shape(layout)) == layout.layers
+        )
+        return layout, _shape(layout) if whole else None
+
+    def _decode_together(
+        self, records: Iterable[tuple[int, Record]], anchors: Mapping[int, Pixels], out: NDArray[np.uint8]
+    ) -> list[int]:
+        """Fill rows of (N, height, width, channels) with one call for each basis. Returns those left."""
+        runs, left, shape = defaultdict(list), [], out.shape[1:]
+        for row, record in records:
+            number, form, body, guides = record
+            layout, own_shape = self._whole(form)
+            if own_shape != shape:
+                left.append(row)
+            elif not guides and (anchor := self._anchors.get(number)) is not None:
+                out[row] = anchor
+            else:
+                layers = split_streams(split_record(form, body)[1], layout.layers)
+                references = self._references(record, layout, anchors.__getitem__) if guides else ()
+                runs[form.basis].append((row, layers, layout.level, references))
+        for basis, run in runs.items():
+            rows, streams, steps, all_references = zip(*run, strict=True)
+            decoded = np.empty((len(run), *shape), np.uint8)
+            self.basis(basis).coder.decode_many(streams, steps, all_references, decoded)
+            out[list(rows)] = decoded
+        return left
+
+    def _gather(self, numbers: Iterable[int], shape: Sequence[int]) -> dict[int, Pixels]:
+        """Anchors by number. Those that are not in the cache are decoded together."""
+        anchors, missing = {}, []
+        for number in sorted(numbers):
+            if (pixels := self._anchors.get(number)) is None:
+                missing.append(number)
+            else:
+                anchors[number] = pixels
+        if missing:
+            decoded = np.empty((len(missing), *shape), np.uint8)
+            left = self._decode_together(enumerate(map(self.reader.guide, missing)), {}, decoded)
+            for row, number in enumerate(missing):
+                # A view would keep all the others in memory.
+                anchors[number] = (
+                    self._anchor(number) if row in left else self._keep(number, decoded[row].copy())
+                )
+        return anchors
+
+    def _references(self, record: Record, layout: Layout, anchor: Callable[[int], Pixels]) -> list[Pixels]:
+        basis = record.form.basis
+        if basis not in self._guide_limits:  # Checking a protocol is as slow as a small decode.
+            self._guide_limits[basis] = most_guides(self.basis(basis))
+        if len(record.guides) > self._guide_limits[basis] or not may_be_guided(layout):
             raise DamagedFileError("it has guides that it cannot use")
-        references = [self._anchor(guide) for guide in record.guides]
-        shape = (layout.height, layout.width, len(layout.mode))
-        if any(reference.shape != shape for reference in references):
-            raise DamagedFileError("it has a guide of another size or mode")
+        references, shape = list(map(anchor, record.guides)), _shape(layout)
+        for reference in references:
+            if reference.shape != shape:
+                raise DamagedFileError("it has a guide of another size or mode")
         return references
 
     def _anchor(self, number: int) -> Pixels:
@@ -135,12 +221,14 @@ class Shard:
                 layout = layout_of(record.form.description)
                 if layout.mode not in GUIDED_MODES or layout.tile_size is not None:
                     raise DamagedFileError("it is not a member that may guide others")
-                pixels = self._samples(record, layout)
+                pixels = self._keep(number, self._samples(record, layout))
             except DamagedFileError as error:
                 raise type(error)(f"its guide {self.member_name(number)} is damaged: {error}") from None
-            pixels.flags.writeable = False
-            self._anchors.put(number, pixels, pixels.nbytes + _ARRAY_BYTES)
         return pixels
+
+    def _keep(self, number: int, anchor: Pixels) -> Pixels:
+        anchor.flags.writeable = False
+        return self._anchors.put(number, anchor, anchor.nbytes + _ARRAY_BYTES)
 
     def member_name(self, number: int) -> str:
         """Its number stands in if its name is lost."""
@@ -151,6 +239,10 @@ class Shard:
 
     def _naming(self, error: EigError, number: int) -> EigError:
         return named(error, f"{self.name}: {self.member_name(number)}")
+
+
+def _shape(layout: Layout) -> Shape:
+    return layout.height, layout.width, CHANNELS[layout.mode]
 
 
 def most_guides(basis: Basis) -> int:

@@ -8,11 +8,12 @@ import pytest
 
 from eigcodec import Archive, EigError
 from eigcodec.collection import shard
-from eigcodec.errors import LimitError, MissingBasisError, OptionError
-from eigcodec.format.basis import Basis
+from eigcodec.errors import DamagedFileError, LimitError, MissingBasisError, OptionError
+from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.limits import limits
-from tests.archives import frames, pack
+from tests.archives import busiest_anchor, flip, frames, guides_by_name, pack, record_range
 from tests.pictures import psnr, scene
+from tests.toys import Toy
 
 
 def test_members_come_by_number_and_by_name(guided):
@@ -55,6 +56,38 @@ def test_a_batch_is_its_members_stacked(guided, threads):
     keys = [7, "a/0.png", 7, 11, -1, 3]
     assert np.array_equal(Archive(guided).batch(keys, threads), [Archive(guided)[key] for key in keys])
     assert Archive(guided).batch([], threads).shape == (0, 32, 32)
+
+
+def test_a_batch_is_decoded_in_runs_and_each_member_once(guided, monkeypatch):
+    archive, runs = Archive(guided), []
+    coder = archive.files[0].basis(0).coder
+    decode_many = coder.decode_many
+    monkeypatch.setattr(coder, "decode_many", lambda *run: runs.append(len(run[0])) or decode_many(*run))
+    archive.batch(np.random.default_rng(0).permutation(12), threads=1)
+    assert (len(runs), sum(runs)) == (2, 12)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_spans_shards_bases_and_kinds_of_member(guided, basis, install, tmp_path, threads):
+    install(layered=Toy(layers=2))
+    kinds = [{"lossless": True}, {"basis": basis}, {"basis": Basis("layered", {}, builtin_basis().digest)}]
+    for seed, options in enumerate(kinds):
+        image = scene(32, 32, seed=seed)
+        pack({f"{seed}": image, f"{seed} again": image}, tmp_path / "other.eiga", append=True, **options)
+    sources = [guided, tmp_path / "other.eiga", guided]
+    keys = np.random.default_rng(0).permutation(30)
+    assert np.array_equal(Archive(sources).batch(keys, threads), np.array(list(Archive(sources)))[keys])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_names_its_damaged_member_or_guide(guided, threads):
+    anchor, followers = busiest_anchor(guided)
+    sound = next(name for name, guides in guides_by_name(guided).items() if name != anchor and not guides)
+    flip(guided, record_range(guided, anchor)[0])
+    with pytest.raises(DamagedFileError, match=f"eiga: {anchor}: its bytes fail"):
+        Archive(guided).batch([sound, anchor], threads)
+    with pytest.raises(DamagedFileError, match=f"eiga: {min(followers)}: its guide {anchor} is damaged"):
+        Archive(guided).batch([sound, min(followers)], threads)
 
 
 def test_a_batch_of_mixed_sizes_names_both(tmp_path):

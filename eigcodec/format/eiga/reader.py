@@ -65,6 +65,7 @@ class Reader:
         self._check_segments()
         self._directory = functools.lru_cache(_CACHED_DIRECTORIES)(self._read_directory)
         self._indexes: Cache[int, pages.Index] = Cache(_INDEX_CACHE_BYTES)
+        self._latest: tuple[int, int, pages.Index] | None = None
         self._names = functools.lru_cache(_CACHED_NAME_PAGES)(self._read_names)
 
     @property
@@ -121,10 +122,13 @@ class Reader:
 
     def entry(self, number: int) -> tuple[Form, tuple[int, ...], int, int]:
         """A member's form, its links, and where its record starts and stops."""
-        page = self.page_of(number)
-        forms, _, form_numbers, _, record_starts, link_starts, links, _, _ = self.index(page)
-        row = number - page.first
-        own_links = tuple(links[link_starts[row] : link_starts[row + 1]])
+        latest = self._latest  # A batch reads in order, so its members often share a page.
+        if latest is None or not latest[0] <= number < latest[1]:
+            page = self.page_of(number)
+            latest = self._latest = page.first, page.first + page.members, self.index(page)
+        first, _, (forms, _, form_numbers, _, record_starts, link_starts, links, _, _) = latest
+        row = number - first
+        own_links = tuple(links[link_starts[row] : link_starts[row + 1]]) if links else ()
         return (
             layout.parse_form(forms[form_numbers[row]]),
             own_links,
