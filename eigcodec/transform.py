@@ -61,6 +61,10 @@ class Coder(Protocol):
             else:
                 out[index] = self.decode(layers, out[index].shape, step)
 
+    def for_batches(self) -> Coder:
+        """The coder that encodes an archive's members. It may give a little size for speed of decoding."""
+        return self
+
     def layer_count(self, shape: Shape) -> int:
         """How many layers an image has. More than one makes the transform progressive."""
         return 1

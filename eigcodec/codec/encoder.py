@@ -62,11 +62,13 @@ def code_picture(
     threads: int | None = None,
     size_of: Callable[[Coded], int] = lambda coded: len(coded.body),
     measure: bool = False,
+    for_batches: bool = False,
 ) -> Coded:
     """Code a picture's samples.
 
     `references` are decoded images of its shape, for a `ReferenceCoder`; the decoder needs the same ones.
     `size_of` gives the size that `max_bytes` limits. `measure` asks for the squared error.
+    `for_batches` is for an archive's members: see `Coder.for_batches`.
     """
     check_effort(effort)
     check_pixels(*picture.size)
@@ -81,7 +83,7 @@ def code_picture(
     if not exact:
         picture = picture.expanded()
     measure = measure or rate.psnr is not None or rate.max_bytes is not None
-    encoder = _Encoder(picture, basis, effort, references, threads, measure)
+    encoder = _Encoder(picture, basis, effort, references, threads, measure, for_batches)
     # A 16-bit image has no alpha to turn its colour key into, and a key needs exact samples.
     if exact or picture.transparency is not None:
         coded = encoder.within_error(0)
@@ -116,9 +118,11 @@ class _Encoder:
         references: Sequence[Pixels],
         threads: int | None,
         measure: bool,
+        for_batches: bool,
     ) -> None:
         self.picture, self.basis = picture, basis
         self._effort: Effort = effort
+        self._for_batches = for_batches
         self._references, self._threads, self._measure = references, threads, measure
         self._bits = 1 if picture.mode == "1" else 8
         if picture.mode == "I;16":
@@ -190,7 +194,8 @@ class _Encoder:
                 samples, layout.bits, layout.level, self._effort
             )
             return [stream], result.astype(sample_type(layout), copy=False)
-        coder, pixels = self.basis.coder, to_pixels(samples, layout)
+        coder = self.basis.coder.for_batches() if self._for_batches else self.basis.coder
+        pixels = to_pixels(samples, layout)
         if references:
             encoded = cast(ReferenceCoder, coder).encode_from(references, pixels, layout.level, self._effort)
         else:

@@ -1,5 +1,6 @@
 """Code whole pictures with the block coder. This is `block`, and what `hybrid` and `multiscale` build on."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -50,6 +51,7 @@ def writer_for(pixels: Pixels) -> Stream:
 
 class PictureCoder(Coder):
     max_references = MAX_REFERENCES
+    _filters_by_default = True
 
     def __init__(self, models: Models, guided_model: str = "guided") -> None:
         self.luma, self.chroma = models("luma", False), models("chroma", True)
@@ -87,6 +89,11 @@ class PictureCoder(Coder):
             readers = new_reader(*(layers[0] for layers in streams[run]))
             self._read_many(readers, steps[run], references[run], out[run])
 
+    def for_batches(self) -> Coder:
+        coder = copy.copy(self)
+        coder._filters_by_default = False
+        return coder
+
     def write_mixture(
         self, writer: Stream, references: Sequence[Pixels], pixels: Pixels, step: int
     ) -> Guides:
@@ -102,6 +109,7 @@ class PictureCoder(Coder):
         """Write the picture's planes, and return it as it will decode."""
         height, width, channels = pixels.shape
         frame, hue = Frame(height, width, step_size(step)), 0
+        filtering: Effort = effort if self._filters_by_default or effort == "max" else "fast"
         if channels > 1:
             hue = best_hue(pixels)
             put_bits(writer, HUE_BITS, hue)
@@ -115,7 +123,7 @@ class PictureCoder(Coder):
             if guide is None:
                 # Chroma that has no guide of its own takes the decoded luma.
                 coder, guide = (self.chroma, planes[0]) if index else (self.luma, None)
-            planes[index] = coder.encode(writer, source, guide, frame, effort)
+            planes[index] = coder.encode(writer, source, guide, frame, effort, filtering)
         return to_pixels(planes, height, width, hue)
 
     def read(self, reader: Stream, shape: Shape, step: int, guides: Guides | None = None) -> Pixels:

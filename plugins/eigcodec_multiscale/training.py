@@ -9,7 +9,7 @@ from eigcodec.transform import Tables, Training
 from eigcodec_multiscale.coder import MAX_HALVINGS, OFFSETS_TABLE, MultiscaleCoder, halvings_of, model_name
 
 # Shares of the classes, from the finest scale, and for the coarsest picture.
-_SCALE_SHARES = (0.7, 0.08, 0.05)
+_SCALE_SHARES = (1.0, 0.08, 0.05)
 _BASE_SHARE = 0.12
 
 # How much coarser the steps are at 1/2, 1/4 and 1/8 size. A finer scale recovers only about half of what
@@ -27,7 +27,7 @@ def train_multiscale(training: Training) -> Tables:
     )
     for halvings in range(MAX_HALVINGS):
         size = size_for(training, _SCALE_SHARES[halvings])
-        learners[model_name(halvings)] = Learner(training.builtin, "guided", size, rng)
+        learners[model_name(halvings)] = Learner(training.builtin, "refining", size, rng)
     offsets = {OFFSETS_TABLE: np.array(_STEP_OFFSETS, np.int16)}
     return offsets | run_rounds(
         learners,

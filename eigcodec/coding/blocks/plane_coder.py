@@ -42,13 +42,19 @@ class PlaneCoder:
         return costs_of(self.model[0])
 
     def encode(
-        self, writer: Stream, source: Plane, guide: Plane | None, frame: Frame, effort: Effort
+        self,
+        writer: Stream,
+        source: Plane,
+        guide: Plane | None,
+        frame: Frame,
+        effort: Effort,
+        filtering: Effort,
     ) -> Plane:
         """Write the plane, and return it as it will decode."""
         canvas = new_canvas(guide, *frame)
         for blocks in choose_blocks(self.model, self._costs, source, canvas, _BREADTHS[effort]):
             self._write(writer, blocks)
-        passes = self._passes_for(effort)
+        passes = self._passes_for(filtering)
         put_bits(writer, self.pass_count.bit_length(), passes)
         for index in range(passes):
             self._filter(index, canvas, source)

@@ -35,7 +35,7 @@ class Schedule(NamedTuple):
 _TRIAL = Schedule(4, 15_000)
 _SCHEDULES = {"fast": Schedule(8, 40_000), "default": Schedule(14, 55_000), "max": Schedule(48, 110_000)}
 _CLASSES = {"fast": 16, "default": 64, "max": 160}
-_WIDTHS = {"fast": 32, "default": 32, "max": 64}
+_WIDTHS = {"fast": 32, "default": 64, "max": 64}
 
 
 def schedule_for(training: Training) -> Schedule:

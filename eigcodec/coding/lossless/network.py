@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from eigcodec.coding.jit import inline, routine
-from eigcodec.coding.simd import LANES, Vector, load, splat, store
+from eigcodec.coding.simd import LANES, Vector, dot_pairs, load, splat, store
 
 LAYERS = 3
 ACTIVATION_BITS = 8
@@ -41,19 +39,6 @@ def pack_networks(networks: Sequence[Sequence[NDArray[Any]]]) -> Networks:
     return Networks(np.concatenate(parts), np.array(layers, np.int64).reshape(-1, LAYERS, 3))
 
 
-@intrinsic
-def _dot_pairs(typing: Any, left: Any, right: Any) -> Any:
-    """Read each lane as two int16, multiply them by the other vector's, and add the two products."""
-    halves, products = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        both = builder.mul(*(builder.sext(builder.bitcast(arg, halves), products) for arg in args))
-        masks = (args[0].type(list(range(first, 2 * LANES, 2))) for first in (0, 1))
-        return builder.add(*(builder.shuffle_vector(both, both, mask) for mask in masks))
-
-    return left(left, right), build
-
-
 @inline
 def _clamped_pair(values: NDArray[np.int32], pair: int, low: int, high: int) -> Vector:
     first = min(max(load(values, 2 * pair * LANES), low), high)
@@ -75,10 +60,10 @@ def _four(weights: NDArray[np.int32], at: int) -> tuple[Vector, Vector, Vector, 
 @inline
 def _accumulate(sums: Any, pairs: Vector, weights: Any) -> tuple[Vector, Vector, Vector, Vector]:
     return (
-        sums[0] + _dot_pairs(pairs, weights[0]),
-        sums[1] + _dot_pairs(pairs, weights[1]),
-        sums[2] + _dot_pairs(pairs, weights[2]),
-        sums[3] + _dot_pairs(pairs, weights[3]),
+        sums[0] + dot_pairs(pairs, weights[0]),
+        sums[1] + dot_pairs(pairs, weights[1]),
+        sums[2] + dot_pairs(pairs, weights[2]),
+        sums[3] + dot_pairs(pairs, weights[3]),
     )
 
 

@@ -18,7 +18,7 @@ from eigcodec.coding.simd.memory import (
     store_pixels,
     whole,
 )
-from eigcodec.coding.simd.products import MAX_BYTE_WEIGHT, byte_product, interleave, product
+from eigcodec.coding.simd.products import MAX_BYTE_WEIGHT, byte_product, dot_pairs, interleave, product
 from eigcodec.coding.simd.vector import LANES, Vector
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Vector",
     "byte_product",
     "count_at_most",
+    "dot_pairs",
     "gather",
     "interleave",
     "join",

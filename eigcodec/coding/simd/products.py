@@ -21,6 +21,7 @@ from eigcodec.coding.simd.vector import (
     call_llvm,
     concatenate,
     constant,
+    flat,
     from_flat,
     neighbours_added,
     read,
@@ -71,6 +72,18 @@ def byte_product(typing: Any, inputs: Any, count: Any, weights: Any, width: Any,
         )
 
     return VectorType(width.literal_value)(inputs, types.intp, weights, width, types.intp), build
+
+
+@intrinsic
+def dot_pairs(typing: Any, left: Any, right: Any) -> Any:
+    """Read each lane as two int16, multiply them by the other vector's, and add the two products."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(INT16, 2 * left.lanes)
+        first, second = (builder.bitcast(flat(builder, each), halves) for each in args)
+        return from_flat(builder, _plain_step(builder, constant([0] * left.lanes), first, second))
+
+    return left(left, right), build
 
 
 def _plain_step(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:

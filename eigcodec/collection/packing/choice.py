@@ -34,12 +34,12 @@ _SAMPLE_IMAGES = 20_000
 _SAMPLING_TASKS = 32
 
 # What trained bases take and give, roughly. These only decide what is tried: measured totals decide the rest.
-_CLASS_BYTES = 8_000
+_CLASS_BYTES = 7_000
 _CLASSES_SHARE = 0.07
 _FEWEST_CLASSES = 6
 """With fewer, a basis gains about a tenth and takes more than that."""
 _CLASSES_FOR_HYBRID = 32
-_MOST_CLASSES = {"fast": 32, "default": 72, "max": 160}
+_MOST_CLASSES = {"fast": 16, "default": 64, "max": 160}
 _LEAST_LOSSLESS_BYTES = 80_000
 
 

@@ -203,6 +203,7 @@ class _Group:
             threads,
             lambda coded: len(coded.body) + extra,
             measure=True,
+            for_batches=True,
         )
         self.lossy |= coded.layout.layers > 0
         content = coded_content(coded.layout, coded.body, picture.metadata)

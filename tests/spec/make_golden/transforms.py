@@ -151,7 +151,7 @@ def _bad_block():
     yield "block-no-tables", using(eigcodec.Basis("block", {})), "The basis has no models and no parent."
     for name, value in OUT_OF_RANGE.items():
         basis = child({name: np.full(tables[name].shape, value)})
-        label = name.split("/")[-1].replace("_", "-")
+        label = name.partition("/")[2].replace("/", "-").replace("_", "-")
         yield f"block-{label}-out-of-range", using(basis), f"`{name}` holds {value}."
     basis = child({MATRIX: tables[MATRIX].ravel()})
     yield "block-table-of-wrong-shape", using(basis), f"`{MATRIX}` has one dimension."
