@@ -22,6 +22,8 @@ from eigcodec_hybrid.eigenguide import Eigenguide
 from eigcodec_hybrid.exemplars import Exemplars
 
 _KIND_BITS = 2
+# The share of the bits that default effort saves over a quick trial is seldom more than this.
+_MOST_EFFORT_SAVES = 0.3
 
 
 class Kind(IntEnum):
@@ -51,12 +53,16 @@ class HybridCoder(PictureCoder):
         kinds += [Kind.COMPONENTS] if self._eigenguide else []
         # A guide that fits badly may still have the background right, so only a trial can rule it out.
         kinds += [Kind.NO_GUIDE] if not fits or self._exemplars or effort == "max" else []
-        attempts = [self._encode_as(kind, pixels, step, effort) for kind in kinds]
-        return (
-            attempts[0]
-            if len(attempts) == 1
-            else min(attempts, key=lambda each: cost_in_bits(each, pixels, step))
-        )
+        best = self._encode_as(kinds[0], pixels, step, effort)
+        for kind in kinds[1:]:
+            if effort == "default":
+                rough = self._encode_as(kind, pixels, step, "fast")
+                hope = cost_in_bits(rough, pixels, step) - _MOST_EFFORT_SAVES * 8 * len(rough.layers[0])
+                if hope > cost_in_bits(best, pixels, step):
+                    continue
+            other = self._encode_as(kind, pixels, step, effort)
+            best = min(best, other, key=lambda each: cost_in_bits(each, pixels, step))
+        return best
 
     def _encode_as(self, kind: Kind, pixels: Pixels, step: int, effort: Effort) -> Encoded:
         writer, guides = writer_for(pixels), None

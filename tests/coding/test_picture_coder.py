@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from corpus.testing import require_files
 from eigcodec.coding.quantiser import step_for_quality
+from eigcodec.errors import OptionError
 from eigcodec.format.basis import BUILTIN_PATH, builtin_basis
 from eigcodec.images.reading import read_picture
 from tests.pictures import psnr, scene
@@ -55,6 +56,33 @@ def test_decoding_gives_the_encoders_own_picture(coder, pixels, step, effort, co
     # Whatever the content, the error is under a step. A few pixels may not be worth the bits of a block.
     steps = 1 + 3 / np.sqrt(pixels[..., 0].size)
     assert np.sqrt(np.mean((decoded - pixels.astype(float)) ** 2)) < 0.7 + steps * 0.5 * 2 ** (step / 24)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_batch_decodes_as_its_images_do_one_by_one(coder, channels):
+    images = [np.atleast_3d(scene(150, 133, channels, seed=seed)) for seed in range(9)]
+    references = [images[: number % 4] for number in range(len(images))]
+    steps = range(100, 190, 10)
+    encoded = [
+        coder.encode_from(own, image, step, "fast") if own else coder.encode(image, step, "default")
+        for own, image, step in zip(references, images, steps, strict=True)
+    ]
+    out = np.empty_like(images)
+    coder.decode_many([each.layers for each in encoded], steps, references, out)
+    assert (out == [each.pixels for each in encoded]).all()
+
+
+def test_references_of_another_shape_are_refused(coder):
+    with pytest.raises(OptionError, match="own shape"):
+        coder.decode_many([[b""]], [100], [[scene(8, 8, 3)]], np.empty((1, 16, 16, 3), np.uint8))
+
+
+def test_members_of_archives_go_without_the_filter_unless_effort_is_max(coder):
+    pixels, quick = scene(96, 80, 3), coder.for_batches()
+    filtered, plain = (each.encode(pixels, 150, "default") for each in (coder, quick))
+    assert psnr(plain.pixels, pixels) < psnr(filtered.pixels, pixels)
+    assert (coder.decode(plain.layers, pixels.shape, 150) == plain.pixels).all()
+    assert quick.encode(pixels, 150, "max").layers == coder.encode(pixels, 150, "max").layers
 
 
 def test_finer_steps_give_more_bytes_and_less_error(coder):

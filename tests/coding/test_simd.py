@@ -1,5 +1,10 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_features
 
 from eigcodec.coding.jit import kernel
 from eigcodec.coding.simd import (
@@ -73,6 +78,13 @@ def test_a_product_of_bytes_is_exact_at_its_limits(width):
     weights[:4, :2], inputs[:4] = (MAX_BYTE_WEIGHT, -MAX_BYTE_WEIGHT), 255
     multiplier(width, True)(inputs, interleave(weights, width, 4), sums)
     assert (sums == inputs.astype(int) @ weights).all()
+
+
+@pytest.mark.skipif(not get_host_cpu_features().get("avx512vnni"), reason="AVX2 is then tested as it is")
+def test_a_product_of_bytes_is_the_same_with_avx2_alone():
+    program = "from tests.coding.test_simd import *; test_a_product_of_bytes_is_exact_at_its_limits(32)"
+    machine = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
+    subprocess.run([sys.executable, "-c", program], env=os.environ | machine, check=True)
 
 
 def test_lanes_move_as_described():

@@ -20,7 +20,7 @@ from eigcodec.coding.planes import UNIT, Plane, extend_edges
 from eigcodec.coding.rangecoder import Stream
 
 _NODES = (4**LEVELS - 1) // 3
-_UNITS_AT_ONCE = 16
+_UNITS_AT_ONCE = 32
 
 # Detail that costs this much for each 8x8 samples rules a large block out.
 _TOO_DETAILED = 48 * BIT_COST

@@ -18,7 +18,7 @@ from eigcodec.coding.tables import checked_table
 from eigcodec.errors import DamagedBasisError
 from eigcodec.transform import Effort, Tables
 
-_BREADTHS = {"fast": Breadth(6, 1, 40.0), "default": Breadth(20, 2, 18.0), "max": Breadth(128, 8, 0.0)}
+_BREADTHS = {"fast": Breadth(4, 1, 70.0), "default": Breadth(20, 2, 18.0), "max": Breadth(128, 8, 0.0)}
 
 
 class Frame(NamedTuple):
