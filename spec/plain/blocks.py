@@ -15,6 +15,7 @@ from .eigb import Basis
 BANDS = (1, 3, 6, 11, 19, 33)
 BUCKETS = (4, 9, 16, 26, 39, 57, 82, 120, 184, 320, 640)
 NEXT = ((0, 1), (2, 3), (1, 0), (3, 2))
+TOKEN_RANKS = [(j + 1) >> 1 for j in range(59)]
 
 Summaries = dict[tuple[int, int], list[int]]  # Of the painted squares, by their place in the grid.
 
@@ -26,7 +27,7 @@ def decode_plane(stream: RangeDecoder, model: "Model", H: int, W: int, S: int, g
             blocks.decode(2, y, x)
     plane = blocks.painted[:H, :W]
     P = len(model.passes)
-    for p in range(min(stream.bits(P.bit_length()), P) if P else 0):
+    for p in range(min(stream.bits(P.bit_length()), P)):
         plane = filter_pass(plane, p, model.passes[p], S, guide, blocks.summaries)
     return plane
 
@@ -51,15 +52,20 @@ def summary(summaries: Summaries, y: int, x: int) -> list[int]:
 @dataclass(frozen=True)
 class Layer:
     weights: Array
+    scales: Array
     bias: Array
 
-    def __call__(self, x: Array) -> Array:
-        return wrap(x @ self.weights + 256 * self.bias)
+    def sums(self, x: Array) -> Array:
+        return (x @ self.weights) * self.scales + 256 * self.bias
+
+    def apply(self, x: Array) -> Array:
+        return self.sums(x) >> 8
 
 
 def load_layer(basis: Basis, prefix: str, inputs: int, outputs: int | None) -> Layer:
-    weights = basis.table(prefix + "weights", [inputs, outputs])
-    return Layer(weights, basis.table(prefix + "bias", [weights.shape[1]]))
+    weights = basis.table(prefix + "weights", [inputs, outputs], -64, 64)
+    shape = weights.shape[1:]
+    return Layer(weights, basis.table(prefix + "scales", shape, 0, 255), basis.table(prefix + "bias", shape))
 
 
 class Stack:
@@ -72,9 +78,9 @@ class Stack:
             require(self.width in range(32, 257, 32), f"{prefix}{number} has the wrong width")
 
     def __call__(self, inputs: list[int]) -> Array:
-        x = np.array(inputs, np.int64)
+        x = clamp(np.array(inputs, np.int64) >> 3, -128, 127)
         for layer in self.layers:
-            x = clamp(layer(x) >> 8, 0, 32767)
+            x = clamp(layer.sums(x) >> 11, 0, 255)
         return x
 
 
@@ -86,11 +92,10 @@ class Level:
         self.classes = load_layer(basis, prefix + "class/", N, None)
         K = len(self.classes.bias)
         require(1 <= K <= 256, f"{prefix}class has the wrong width")
-        weights = basis.table(prefix + "head/weights", [K, N, 8])
-        bias = basis.table(prefix + "head/bias", [K, 8])
-        self.heads = [Layer(weights[k], bias[k]) for k in range(K)]
+        self.head_weights = basis.table(prefix + "head/weights", [K, N, 8], -64, 64)
+        self.head_bias = basis.table(prefix + "head/bias", [K, 8])
         self.gains = basis.table(prefix + "gains", [K, 2], -256, 256)
-        self.predictors = basis.table(prefix + "predictors", [K, 164 if guided else 52, 64])
+        self.predictors = basis.table(prefix + "predictors", [K, 164 if guided else 52, 64], -128, 127)
         self.atoms = basis.table(prefix + "atoms", [K, 64, 64], -256, 256)
         self.atom_shifts = basis.table(prefix + "atom_shifts", [64], 0, 4)
         self.spreads = basis.table(prefix + "spreads", [K, 64])
@@ -107,11 +112,10 @@ class Model:
     def __init__(self, basis: Basis, prefix: str, guided: bool) -> None:
         basis.value(prefix + "guided", guided, guided)
         self.usual_slope = basis.value(prefix + "usual_slope", -512, 512)
-        weights = basis.table(prefix + "symbol_weights", [None, 32], 0)
-        require(1 <= len(weights) <= 256, f"{prefix}symbol_weights has the wrong shape")
+        weights = basis.table(prefix + "token_weights", [None, 59], 0)
+        require(1 <= len(weights) <= 256, f"{prefix}token_weights has the wrong shape")
         self.tables = [table_from_weights(row) for row in weights.tolist()]
         self.distributions = basis.table(prefix + "distributions", [7, 32, 2, 12], 0, len(weights) - 1)
-        self.more_odds = basis.table(prefix + "more_odds", [7, 32, 12], 0, 191)
         flatness = basis.table(prefix + "filter_flatness", [None], 0).tolist()
         require(len(flatness) <= 3, f"{prefix}filter_flatness has the wrong shape")
         self.passes = [Pass(basis, f"{prefix}filter/{p}/", guided, f) for p, f in enumerate(flatness)]
@@ -141,7 +145,7 @@ def normalise(v: Array, S: int) -> tuple[list[int], int]:
 
 
 def odds(y: int) -> int:
-    return clamp((((y >> 12) + 1) >> 1) + 96, 0, 191)
+    return clamp((((y >> 4) + 1) >> 1) + 96, 0, 191)
 
 
 def share(o: int) -> int:
@@ -167,13 +171,17 @@ def interpolation(L: int) -> Array:
 
 
 def reduce(samples: Array, L: int) -> Array:
+    if L == 0:
+        return samples.ravel()
     E = interpolation(L)
-    return shift(wrap(E.T @ shift(wrap(samples @ E), 12 + L)), 12 + L).ravel()
+    return shift(E.T @ shift(samples @ E, 12 + L), 12 + L).ravel()
 
 
 def expand(cells: Array, L: int) -> Array:
+    if L == 0:
+        return cells.reshape(8, 8)
     E = interpolation(L)
-    return wrap(shift(wrap(shift(wrap(E @ cells.reshape(8, 8)), 12) @ E.T), 12), 16)
+    return wrap(shift(shift(E @ cells.reshape(8, 8), 12) @ E.T, 12), 16)
 
 
 # Blocks
@@ -207,11 +215,12 @@ class Blocks:
         if L == 0 or (y + half < self.H and x + half < self.W):
             around = self.surroundings(L, y, x)
             h = level.hidden(self.inputs(L, y, x, around))
-            if L == 0 or not self.stream.flag(share(odds(level.split(h)[0]))):
+            if L == 0 or not self.stream.flag(share(odds(level.split.apply(h)[0]))):
                 k = self.read_class(level, h)
-                q, half_steps = self.read_levels(level.spreads[k], level.heads[k](h))
-                self.paint(L, y, x, around, k, half_steps)
-                self.summarise(L, y, x, q)
+                t = ((h @ level.head_weights[k]) >> 2) + level.head_bias[k]
+                amplitudes = self.read_levels(level.spreads[k], t)
+                self.paint(L, y, x, around, k, amplitudes)
+                self.summarise(L, y, x, amplitudes)
                 return
         for down, right in ((0, 0), (0, half), (half, 0), (half, half)):
             self.decode(L - 1, y + down, x + right)
@@ -270,61 +279,51 @@ class Blocks:
         return inputs + G
 
     def read_class(self, level: Level, h: Array) -> int:
-        logits = level.classes(h) >> 8
+        logits = level.classes.apply(h)
         K = len(logits)
         u = np.maximum(logits - logits.max(), -4096)
         w = ((256 + u % 256) << 7) >> -(u >> 8)
         f = ((32768 - K) << 15) // w.sum()
         size = (1 + ((w * f) >> 15)).tolist()
-        starts = [0, *accumulate(size[:-1])]
-        k = bisect_right(starts, self.stream.point()) - 1
-        self.stream.consume(starts[k], size[k])
-        return k
+        size[-1] += 32768 - sum(size)
+        return self.stream.symbol([0, *accumulate(size)])
 
-    def read_levels(self, spreads: Array, t: Array) -> tuple[list[int], list[int]]:
-        """The levels, and the half steps of each with its sign."""
-
-        def band_and_scale(i: int) -> tuple[int, int]:
-            band = bisect_right(BANDS, i)
-            return band, clamp(((3 * (spreads[i] + (t[1 + band] >> 8))) >> 8) + 13, 0, 31)
-
-        q: list[int] = []
-        half_steps: list[int] = []
+    def read_levels(self, spreads: Array, t: Array) -> list[int]:
+        """The first `count` amplitudes."""
+        amplitudes: list[int] = []
         state = activity = 0
         more = self.stream.flag(share(odds(t[0]))) == 0
-        while more and len(q) < 64:
-            band, scale = band_and_scale(len(q))
-            table = self.model.distributions[band, scale, state % 2, bisect_right(BUCKETS, activity)]
-            q.append(self.stream.signed(self.model.tables[table]))
-            a = abs(q[-1])
-            half_steps.append((2 * a - 1 if a > 0 and state % 2 else 2 * a) * (-1 if q[-1] < 0 else 1))
+        while more and (count := len(amplitudes)) < 64:
+            band = bisect_right(BANDS, count)
+            scale = clamp(((3 * (spreads[count] + t[1 + band])) >> 8) + 13, 0, 31)
+            row = self.model.distributions[band, scale, state % 2, bisect_right(BUCKETS, activity)]
+            value, token = self.stream.signed(self.model.tables[row], TOKEN_RANKS)
+            a = abs(value)
+            amplitudes.append((2 * a - 1 if a > 0 and state % 2 else 2 * a) * (-1 if value < 0 else 1))
             state = NEXT[state][a % 2]
             activity += 16 * a - (activity >> 2)
-            if a > 0 and len(q) < 64:
-                band, scale = band_and_scale(len(q))
-                o = self.model.more_odds[band, scale, bisect_right(BUCKETS, activity)]
-                more = self.stream.flag(share(int(o))) == 1
-        return q, half_steps
+            more = token == 0 or token % 2 == 1
+        return amplitudes
 
-    def paint(self, L: int, y: int, x: int, around: Surroundings, k: int, half_steps: list[int]) -> None:
+    def paint(self, L: int, y: int, x: int, around: Surroundings, k: int, amplitudes: list[int]) -> None:
         n, S, level = 8 << L, self.S, self.model.levels[L]
         B, M, B_, M_ = around.B, around.M, around.B_, around.M_
         gain = 0 if self.guide is None else level.gains[k, 0] + ((level.gains[k, 1] * around.slope) >> 8)
         context = [*(B - ((B_ * gain) >> 8)), M - 2048, M - M_, 256, S >> 4]
         if self.guide is not None:
             context += [*B_, *around.G]
-        sums = 128 + np.array(context) @ level.predictors[k]
-        for i, steps in enumerate(half_steps):
-            value = shift(abs(steps) * S, 5 + L) * (-1 if steps < 0 else 1)
-            sums += value * (level.atoms[k, i] << level.atom_shifts[i])
-        cells = clamp(wrap(sums) >> 8, -8191, 8191)
+        atoms = level.atoms[k] << level.atom_shifts[:, None]
+        detail = wrap(S * sum(amplitude * atoms[i] for i, amplitude in enumerate(amplitudes))) >> (5 + L)
+        cells = clamp((4 * np.array(context) @ level.predictors[k] + detail + 128) >> 8, -8191, 8191)
         samples = expand(cells, L) + M + shift(around.guide_samples * gain, 8)
         self.painted[y : y + n, x : x + n] = clamp(samples, 0, 4080)
 
-    def summarise(self, L: int, y: int, x: int, q: list[int]) -> None:
-        amounts = (len(q), sum(map(abs, q[:6])), sum(map(abs, q[6:])))
+    def summarise(self, L: int, y: int, x: int, amplitudes: list[int]) -> None:
+        coarse, fine = sum(map(abs, amplitudes[:8])), sum(map(abs, amplitudes[8:]))
+        numbers = [128 * (L + 1), log2(1 + len(amplitudes)) >> 2]
+        numbers += [(log2(2 + amount) - 256) >> 2 for amount in (coarse, fine)]
         for i, j in np.ndindex(1 << L, 1 << L):
-            self.summaries[y // 8 + i, x // 8 + j] = [128 * (L + 1), *(log2(1 + a) >> 2 for a in amounts)]
+            self.summaries[y // 8 + i, x // 8 + j] = numbers
 
 
 # Filter passes
@@ -364,5 +363,5 @@ def filter_patch(
     inputs += [size, *step_and_mean(S, M)]
     inputs += [128 * (at % 8 // 4 * 4) - 256 for at in (y, x)]
     inputs += [difference_size, abs(slope), *summary(summaries, y, x), *summary(summaries, y + 3, x + 3)]
-    o = network.output(network.hidden(inputs + difference)).reshape(4, 4)
-    return clamp(patch + shift(clamp(o >> 8, -4096, 4096) * S, 14), 0, 4080)
+    o = network.output.apply(network.hidden(inputs + difference)).reshape(4, 4)
+    return clamp(patch + shift(clamp(o, -4096, 4096) * S, 14), 0, 4080)

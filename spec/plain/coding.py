@@ -30,16 +30,28 @@ class RangeDecoder:
     def point(self) -> int:
         return min(self.value // (self.range >> 15), 32767)
 
-    def consume(self, start: int, size: int) -> None:
+    def consume(self, start: int, size: int, with_sign: bool = False) -> bool:
+        """Returns whether the sign is negative."""
         unit = self.range >> 15
         self.range = unit * size
-        self.value = min(self.value - unit * start, self.range - 1)
+        self.value -= unit * start
+        negative = False
+        if with_sign:
+            self.range >>= 1
+            negative = self.value >= self.range
+            if negative:
+                self.value -= self.range
+        self.value = min(self.value, self.range - 1)
         if self.range < 1 << 32:
             self.range <<= 16
             self.value = (self.value << 16) + 256 * self.next_byte() + self.next_byte()
+        return negative
+
+    def find(self, c: Sequence[int]) -> int:
+        return bisect_right(c, self.point()) - 1
 
     def symbol(self, c: Sequence[int]) -> int:
-        s = bisect_right(c, self.point()) - 1
+        s = self.find(c)
         self.consume(c[s], c[s + 1] - c[s])
         return s
 
@@ -52,13 +64,17 @@ class RangeDecoder:
         self.consume(r * size, size)
         return r
 
-    def signed(self, table: Sequence[int]) -> int:
-        s = self.symbol(table)
+    def signed(self, c: Sequence[int], ranks: Sequence[int] = range(32)) -> tuple[int, int]:
+        """A signed value and its symbol. `ranks` holds the rank that each symbol stands for."""
+        symbol = self.find(c)
+        negative = self.consume(c[symbol], c[symbol + 1] - c[symbol], with_sign=symbol != 0)
+        s = ranks[symbol]
         magnitude = s if s < 8 else first(s) + self.bits(s // 2 - 2)
-        return -magnitude if magnitude and self.flag(16384) else magnitude
+        return -magnitude if negative else magnitude, symbol
 
     def integer(self, spread: int) -> int:
-        return self.signed(student_table(clamp((log2(clamp(spread, 1, 1 << 23)) >> 7) - 8, 0, 35)))
+        t = clamp((log2(clamp(spread, 1, 1 << 23)) >> 7) - 8, 0, 35)
+        return self.signed(student_table(t))[0]
 
 
 def table_from_weights(w: Sequence[int]) -> list[int]:

@@ -19,6 +19,18 @@ def require(condition: object, otherwise: str) -> None:
         raise InvalidError(otherwise)
 
 
+def require_version_1(version: int, container: str) -> None:
+    require(version <= 1, f"the {container} is of a later version")
+    require(version == 1, f"the {container} has version 0, which does not exist")
+
+
+def utf_8(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise InvalidError("a name is not UTF-8") from error
+
+
 class Fields:
     """Reads bytes from first to last."""
 
@@ -63,12 +75,16 @@ def crc16(data: bytes) -> int:
 
 def expand_frame(frame: bytes, size: int) -> bytes:
     """The content of a Zstandard frame that must expand to `size` bytes."""
+    content = bytearray()
     try:
-        content = zstandard.ZstdDecompressor().stream_reader(frame).read(size + 1)
+        # In pieces, since a wrong size may be more than any memory holds.
+        reader = zstandard.ZstdDecompressor().stream_reader(frame)
+        while len(content) <= size and (piece := reader.read(1 << 20)):
+            content += piece
     except zstandard.ZstdError as error:
         raise InvalidError("a Zstandard frame is damaged") from error
     require(len(content) == size, "a Zstandard frame has the wrong size")
-    return content
+    return bytes(content)
 
 
 def clamp(x: Any, low: int, high: int) -> Any:

@@ -1,14 +1,24 @@
-"""eiga.md: the members of an archive. Columns are left unread, since no member needs one."""
+"""eiga.md: the members of an archive. Columns are skipped, since no member needs one."""
 
 import binascii
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import zstandard
 
 from . import eig
-from .conventions import Array, Fields, InvalidError, ceil_divide, crc32, expand_frame, require
+from .conventions import (
+    Array,
+    Fields,
+    InvalidError,
+    ceil_divide,
+    crc32,
+    expand_frame,
+    require,
+    require_version_1,
+)
 from .eigb import Basis, read_basis, with_parent
 
 MAGIC = bytes.fromhex("89 45 47 41")
@@ -27,6 +37,7 @@ class Form:
 class Member:
     name: bytes
     label: bytes | None
+    fingerprint: int
     form: Form
     links: list[int]
     record: bytes
@@ -39,20 +50,39 @@ class Member:
         return payload.rest()
 
 
+@dataclass(frozen=True)
+class Page:
+    members: int
+    offset: int
+    index_size: int
+    names_size: int
+
+
 class Archive:
     """`builtin` holds the built-in bases."""
 
     def __init__(self, data: bytes, builtin: Sequence[Basis]) -> None:
         self.data, self.builtin = data, builtin
-        catalogue = self.section(read_header(data))
+        catalogue_extent = read_header(data)
+        catalogue = self.section(catalogue_extent)
         self.bases = [self.read_basis(catalogue) for _ in range(catalogue.unsigned(4))]
-        self.members: list[Member] = []
+        segments = [(catalogue.unsigned(4), read_extent(catalogue)) for _ in range(catalogue.unsigned(4))]
         for _ in range(catalogue.unsigned(4)):
-            end = len(self.members) + catalogue.unsigned(4)
-            directory = self.section(read_extent(catalogue))
-            while directory.left():
-                self.read_page(*(directory.unsigned(size) for size in (2, 8, 4, 4)))
-            require(len(self.members) == end, "a segment's pages do not add up")
+            skip_column(catalogue)
+        catalogue.take(catalogue.unsigned(2))  # The recipe.
+        catalogue.take(8)  # The dead bytes.
+
+        require(sum(count for count, _ in segments) < 1 << 31, "the archive has too many members")
+        extents = [*(directory for _, directory in segments), catalogue_extent]
+        for (offset, size), (following, _) in pairwise(extents):
+            require(size, "a segment has no pages")
+            require(offset + size <= following, "a directory overlaps or follows what must come after it")
+        self.members: list[Member] = []
+        for count, directory in segments:
+            for page in read_directory(self.section(directory), count):
+                self.read_page(page)
+        for member in self.members:
+            self.check_links(member)
 
     def section(self, extent: tuple[int, int]) -> Fields:
         offset, size = extent
@@ -63,34 +93,50 @@ class Archive:
         candidates = [read_basis(self.section(extent).rest())] if extent[1] else list(self.builtin)
         return with_parent(eig.find_basis(candidates, lambda other: other == digest), self.builtin)
 
-    def read_page(self, count: int, offset: int, index_size: int, names_size: int) -> None:
-        vectors, tail = read_vectors(self.section((offset, index_size)).rest(), 6)
+    def read_page(self, page: Page) -> None:
+        vectors, tail = read_vectors(self.section((page.offset, page.index_size)).rest(), 6)
         form, label, size, link_count, link, form_size = vectors
         tail.take(4)  # The CRC-32 of the page's records.
+        require(len(form_size) <= page.members, "a page has more forms than members")
+        require(all(length <= 4096 for length in form_size), "a form is too long")
         forms = [read_form(Fields(tail.take(length))) for length in form_size]
-        labels = [None, *tail.rest().split(b"\0")[:-1]]
-        _, tail = read_vectors(self.section((offset + index_size, names_size)).rest(), 1)
-        names = tail.rest().split(b"\0")[:-1]
-        require(all(len(v) == count for v in (form, label, size, link_count, names)), "a page has gaps")
-        require(sum(link_count) == len(link) and sum(size) <= offset, "a page does not add up")
-        require(all(f < len(forms) for f in form) and all(n < len(labels) for n in label), "a page has gaps")
+        labels = split_at_zeros(tail.rest())
+        require(len(labels) <= 1024, "a page has too many labels")
+        names_extent = (page.offset + page.index_size, page.names_size)
+        (fingerprints,), tail = read_vectors(self.section(names_extent).rest(), 1)
+        names = split_at_zeros(tail.rest())
 
-        records = Fields(self.data[offset - sum(size) : offset])
+        for values in (form, label, size, link_count, fingerprints, names):
+            require(len(values) == page.members, "a page does not have one value for each member")
+        require(max(form) < len(forms), "a member's form does not exist")
+        require(max(label) <= len(labels), "a member's label does not exist")
+        require(max(link_count) <= 8, "a member has too many links")
+        require(sum(link_count) == len(link), "a page's links do not add up")
+        require(sum(size) <= page.offset, "a record starts before the file")
+
+        records = Fields(self.data[page.offset - sum(size) : page.offset])
         distances = (value // 2 if value % 2 == 0 else -(value + 1) // 2 for value in link)
-        for i in range(count):
+        for i in range(page.members):
             links = [len(self.members) + next(distances) for _ in range(link_count[i])]
-            self.members.append(
-                Member(names[i], labels[label[i]], forms[form[i]], links, records.take(size[i]))
-            )
+            own_label = labels[label[i] - 1] if label[i] else None
+            record = records.take(size[i])
+            self.members.append(Member(names[i], own_label, fingerprints[i], forms[form[i]], links, record))
+
+    def check_links(self, member: Member) -> None:
+        """The rules of the member's storage. Those of guides are checked when it is decoded."""
+        require(all(0 <= link < len(self.members) for link in member.links), "a link leads to no member")
+        if member.form.storage == DUPLICATE:
+            require(not member.record, "a duplicate has a record")
+            require(len(member.links) == 1, "a duplicate does not have one link")
+            require(self.members[member.links[0]].form.storage != DUPLICATE, "a duplicate leads to another")
+        elif member.form.storage != CODED:
+            require(not member.links, "a kept file or a recoded member has links")
 
     def original(self, number: int) -> Member:
         """A member, or the one that it duplicates."""
         require(0 <= number < len(self.members), "a member does not exist")
         member = self.members[number]
-        if member.form.storage == DUPLICATE:
-            require(len(member.links) == 1 and 0 <= member.links[0] < len(self.members), "a link is invalid")
-            member = self.members[member.links[0]]
-        return member
+        return self.members[member.links[0]] if member.form.storage == DUPLICATE else member
 
     def decode(self, number: int) -> Array | bytes:
         """A member's samples, or the bytes of a kept file."""
@@ -130,9 +176,27 @@ def read_header(data: bytes) -> tuple[int, int]:
     """The catalogue's extent."""
     for copy in (data[:21], data[21:42]):
         if copy[:4] == MAGIC and crc32(copy[:17]) == int.from_bytes(copy[17:], "little"):
-            require(copy[4] == 1, "the archive is of another version")
+            require_version_1(copy[4], "archive")
             return read_extent(Fields(copy[5:]))
     raise InvalidError("not an .eiga file, or both copies of its header are damaged")
+
+
+def skip_column(catalogue: Fields) -> None:
+    catalogue.take(catalogue.unsigned(1))  # The name.
+    catalogue.take(catalogue.unsigned(1))  # The type.
+    catalogue.take(4 + 12)  # The width and the settings.
+    catalogue.take((4 + 12) * catalogue.unsigned(4))  # The chunks.
+
+
+def read_directory(directory: Fields, members: int) -> list[Page]:
+    pages = []
+    while directory.left():
+        pages.append(Page(*(directory.unsigned(size) for size in (2, 8, 4, 4))))
+    require(1 <= len(pages) <= 1024, "a segment has no pages, or too many")
+    require(all(1 <= page.members <= 1024 for page in pages), "a page has no members, or too many")
+    require(all(a.offset < b.offset for a, b in pairwise(pages)), "the pages' offsets do not rise")
+    require(sum(page.members for page in pages) == members, "a segment's pages do not add up")
+    return pages
 
 
 def mend(section: bytes) -> bytes:
@@ -171,10 +235,19 @@ def read_vectors(frame: bytes, number: int) -> tuple[list[list[int]], Fields]:
     return vectors, content
 
 
+def split_at_zeros(data: bytes) -> list[bytes]:
+    *ended, rest = data.split(b"\0")
+    require(not rest, "a name or a label lacks its zero byte")
+    return ended
+
+
 def read_form(form: Fields) -> Form:
     storage, basis = form.unsigned(1), form.unsigned(2)
     require(storage <= RECODED, "a member's storage is unknown")
     description = Fields(form.take(form.unsigned(2)))
     read_extent(form)  # The ICC profile.
+    has_metadata = form.left() > 0
+    if has_metadata:
+        form.take(form.unsigned(1))
     image = None if storage == DUPLICATE else eig.read_description(description)
-    return Form(storage, basis, image, has_metadata=form.left() > 0)
+    return Form(storage, basis, image, has_metadata)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .conventions import Array, Fields, crc32, expand_frame, require
+from .conventions import Array, Fields, crc32, expand_frame, require, require_version_1, utf_8
 
 MAGIC = bytes.fromhex("E1 45 49 47 42 0D 0A 1A")
 
@@ -50,10 +50,10 @@ def read_basis(data: bytes) -> Basis:
     file = Fields(data[:-4])
     require(file.take(8) == MAGIC, "not an .eigb file")
     require(crc32(file.data) == int.from_bytes(data[-4:], "little"), "the basis fails its check")
-    require(file.unsigned(1) == 1, "the basis is of a later version")
+    require_version_1(file.unsigned(1), "basis")
     digest = file.take(32)
     start = file.position
-    transform = file.take(file.unsigned(1))
+    transform = utf_8(file.take(file.unsigned(1)))
     parent = file.take(file.unsigned(1))
     require(len(parent) in (0, 32), "the parent is not a digest")
     hashed = hashlib.sha256(file.so_far()[start:])
@@ -65,11 +65,11 @@ def read_basis(data: bytes) -> Basis:
     require(all(a.name < b.name for a, b in pairwise(directory)), "the tables' names do not rise")
     tables = {}
     for entry in directory:
-        table = tables[entry.name.decode(errors="replace")] = unpack(packed, entry)
+        table = tables[utf_8(entry.name)] = unpack(packed, entry)
         hashed.update(entry.description + table.tobytes())
     require(packed.left() == 0, "bytes follow the last table")
     require(hashed.digest() == digest, "the basis has the wrong digest")
-    return Basis(digest, transform.decode(errors="replace"), parent, tables)
+    return Basis(digest, transform, parent, tables)
 
 
 def read_entry(packed: Fields) -> Entry:

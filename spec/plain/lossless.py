@@ -9,7 +9,7 @@ import numpy as np
 
 from .conventions import Array, Fields, InvalidError, require
 from .eigb import Basis
-from .lossless_predicted import decode_predicted
+from .lossless_predicted import Tables, decode_predicted
 from .lossless_repeats import decode_repeats
 
 STORED, PREDICTED, PREDICTED_RANKS, REPEATS, REPEATED_LABELS = range(5)
@@ -18,15 +18,16 @@ STORED, PREDICTED, PREDICTED_RANKS, REPEATS, REPEATED_LABELS = range(5)
 def decode(stream: bytes, basis: Basis, shape: tuple[int, ...], bits: int, E: int) -> Array:
     peak, C = (1 << bits) - 1, shape[2]
     E = min(E, peak)
+    tables = Tables(basis)  # The basis must have them, whatever the method.
     body = Fields(stream)
     method = body.unsigned(1)
     if method == STORED:
         samples = decode_stored(body.rest(), shape, bits)
     elif method == PREDICTED:
-        samples = decode_predicted(body, basis, shape, peak, E)
+        samples = decode_predicted(body, tables, shape, peak, E)
     elif method == PREDICTED_RANKS:
         levels = read_levels(body, bits)
-        samples = levels[decode_predicted(body, basis, shape, len(levels) - 1, 0)]
+        samples = levels[decode_predicted(body, tables, shape, len(levels) - 1, 0)]
     elif method in (REPEATS, REPEATED_LABELS):
         as_labels = method == REPEATED_LABELS
         require(not as_labels or (C == 1 and 2 <= bits <= 8), "these samples cannot be labels")

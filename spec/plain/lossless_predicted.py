@@ -30,12 +30,18 @@ class Around:
     S: Array
 
 
-def decode_predicted(body: Fields, basis: Basis, shape: tuple[int, ...], peak: int, E: int) -> Array:
+class Tables:
+    def __init__(self, basis: Basis) -> None:
+        self.shapes = basis.table("lossless/shapes", [8, 1024], 0)
+        require(self.shapes.sum(axis=1).max() < 32768, "lossless/shapes is out of range")
+        self.linear = [basis.table(f"lossless/{r}/linear", [20 + 12 * r]) for r in range(3)]
+        self.networks = [load_network(basis, r) for r in range(3)]
+
+
+def decode_predicted(body: Fields, tables: Tables, shape: tuple[int, ...], peak: int, E: int) -> Array:
     H, W, C = shape
-    shapes = basis.table("lossless/shapes", [8, 1024], 0)
-    require(shapes.sum(axis=1).max() < 32768, "lossless/shapes is out of range")
-    curves = [[0, *accumulate([*row, 0])] for row in shapes.tolist()]
-    weights, networks = read_tables(body, basis, shape)
+    curves = [[0, *accumulate([*row, 0])] for row in tables.shapes.tolist()]
+    weights, networks = read_fields(body, tables, shape)
     stream = RangeDecoder(body.rest())
 
     # The margins lie past the last row and column, where negative indices reach them too.
@@ -61,12 +67,14 @@ def decode_predicted(body: Fields, basis: Basis, shape: tuple[int, ...], peak: i
     return planes[:, 0, :H, :W].transpose(1, 2, 0).astype(np.int64)
 
 
-def read_tables(body: Fields, basis: Basis, shape: tuple[int, ...]) -> tuple[list[Array], list[list[Array]]]:
+def read_fields(
+    body: Fields, tables: Tables, shape: tuple[int, ...]
+) -> tuple[list[Array], list[list[Array]]]:
     """The linear weights of each channel, and the layers of each role."""
     H, W, C = shape
     roles = [min(c, 2) for c in range(C)]
-    weights = [basis.table(f"lossless/{r}/linear", [20 + 12 * r]) for r in roles]
-    networks = [load_network(basis, r) for r in range(min(C, 3))]
+    weights = [tables.linear[r] for r in roles]
+    networks = tables.networks[:C]
     if H * W >= 40000 and min(H, W) >= 16:
         weights = [np.frombuffer(body.take(2 * (20 + 12 * r)), "<i2") for r in roles]
         if body.unsigned(1):
