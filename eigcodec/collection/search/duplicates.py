@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from eigcodec.collection.archive import Archive
 
 _TREE_COMPONENTS = 16
+_LEAF_MEMBERS = 128
+"""In so many dimensions, reading a long leaf is quicker than ruling parts of it out."""
 _BLOCK_MEMBERS = 256
 _KEPT_PICTURES = 16
 _ROUNDING = 1e-3
@@ -96,13 +98,18 @@ def _candidates(
         leading[start : start + len(block), : block.shape[1]] = block
     leading_rounding = row_scales(rows) * np.linalg.norm(projection.steps[:_TREE_COMPONENTS]) / 2
     radii = reach + leading_rounding + leading_rounding.max(initial=0)
-    tree = KDTree(leading)
+    # Built twice, so that each leaf's points lie together in memory.
+    order = KDTree(leading, _LEAF_MEMBERS, balanced_tree=False).indices
+    tree = KDTree(leading[order], _LEAF_MEMBERS, balanced_tree=False)
     for member in range(len(rows)):
         if progress:
             progress(member / len(rows))
         if not free[member]:
             continue
-        near = np.sort(tree.query_ball_point(leading[member], radii[member]))
+        places = tree.query_ball_point(leading[member], radii[member])
+        if len(places) == 1:
+            continue
+        near = np.sort(order[places])
         near = near[(near > member) & free[near]]
         if len(near):
             apart = projection.coefficients(rows[near]) - projection.coefficients(rows[member][None])

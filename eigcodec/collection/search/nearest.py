@@ -17,6 +17,7 @@ from eigcodec.linalg.pca import Floats
 _SCAN_FROM = 20_000
 """Below this many members, loading the compiler takes longer than a great many queries."""
 _BLOCK_ROWS = 1024
+_FOLDS = 64
 _MAX_WEIGHT = 32767
 _ROUNDING = 1e-6
 """Covers the scan's few operations in single precision."""
@@ -32,12 +33,13 @@ class Neighbours:
     def nearest(self, coefficients: Floats, k: int) -> tuple[Integers, Floats]:
         """The `k` members nearest to (1, K) coefficients, and their distances. Ties go to the earlier one."""
         query = self._metric.points(coefficients)
-        if len(self._rows) < _SCAN_FROM:
-            members, points = self._all_points
-            distances = self._metric.distances(query, points)[0]
+        if k >= self.count:
+            members = np.flatnonzero(self._eligible)
         else:
-            members = self._candidates(query, k) if k < self.count else np.flatnonzero(self._eligible)
-            distances = self._distances(query, members)
+            members = (
+                self._shortlist(query, k) if len(self._rows) < _SCAN_FROM else self._candidates(query, k)
+            )
+        distances = self._distances(query, members)
         order = np.argsort(distances, kind="stable")[:k]
         return members[order], distances[order]
 
@@ -45,13 +47,22 @@ class Neighbours:
         return self._metric.points(self._projection.coefficients(rows))
 
     def _distances(self, query: Floats, members: Integers) -> Floats:
-        blocks = np.split(members, range(_BLOCK_ROWS, len(members), _BLOCK_ROWS))
-        return np.hstack([self._metric.distances(query, self._points(self._rows[b]))[0] for b in blocks])
+        distances = np.empty(len(members))
+        for start in range(0, len(members), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            distances[block] = self._metric.distances(query, self._points(self._rows[members[block]]))[0]
+        return distances
+
+    def _shortlist(self, query: Floats, k: int) -> Integers:
+        """A product ranks all members but near twins, in a fraction of the time that differences take."""
+        members, points, offsets = self._all_points
+        scores = offsets - points @ (2 * query[0])
+        limit = np.partition(scores, k - 1)[k - 1]
+        return members[scores <= limit + _ROUNDING * (abs(limit) + np.vdot(query, query))]
 
     def _candidates(self, query: Floats, k: int) -> Integers:
         bounds = self._lower_bounds(query[0])
-        likeliest = np.flatnonzero(bounds <= np.partition(bounds, k - 1)[k - 1])[:k]
-        reach = self._distances(query, likeliest).max()
+        reach = self._distances(query, _among_the_least(bounds, k)).max()
         length = np.vdot(query, query)
         limit = reach - 1 if self._metric.angular else reach**2 - length
         return np.flatnonzero(bounds <= np.float32(limit + _ROUNDING * (abs(limit) + length)))
@@ -69,9 +80,10 @@ class Neighbours:
         return bounds
 
     @functools.cached_property
-    def _all_points(self) -> tuple[Integers, Floats]:
+    def _all_points(self) -> tuple[Integers, Floats, Floats | float]:
         members = np.flatnonzero(self._eligible)
-        return members, self._points(self._rows[members])
+        points = self._points(self._rows[members])
+        return members, points, 0.0 if self._metric.angular else np.einsum("ij,ij->i", points, points)
 
     @functools.cached_property
     def _terms(self) -> tuple[Singles, Singles]:
@@ -87,3 +99,11 @@ class Neighbours:
             scales = row_scales(self._rows)
             offsets, gains = squares * scales**2 * (1 - _ROUNDING), 2 * scales
         return np.where(self._eligible, offsets, np.inf).astype(np.float32), gains.astype(np.float32)
+
+
+def _among_the_least(values: Singles, k: int) -> Integers:
+    """Where the `k` least values are. The minima of groups rule most out sooner than a partition does."""
+    folds = min(_FOLDS, len(values) // k)
+    minima = values[: len(values) // folds * folds].reshape(folds, -1).min(axis=0)
+    places = np.flatnonzero(values <= np.partition(minima, k - 1)[k - 1])
+    return places[np.argpartition(values[places], k - 1)[:k]]
