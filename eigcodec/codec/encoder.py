@@ -62,11 +62,13 @@ def code_picture(
     threads: int | None = None,
     size_of: Callable[[Coded], int] = lambda coded: len(coded.body),
     measure: bool = False,
+    likely_step: int | None = None,
 ) -> Coded:
     """Code a picture's samples.
 
     `references` are decoded images of its shape, for a `ReferenceCoder`; the decoder needs the same ones.
     `size_of` gives the size that `max_bytes` limits. `measure` asks for the squared error.
+    `likely_step` is where the search for `psnr` or `max_bytes` starts.
     """
     check_effort(effort)
     check_pixels(*picture.size)
@@ -91,9 +93,9 @@ def code_picture(
     if rate.max_error is not None:
         return encoder.within_error(int(rate.max_error))
     if rate.psnr is not None:
-        return _above_psnr(encoder, rate.psnr)
+        return _above_psnr(encoder, rate.psnr, likely_step)
     if rate.max_bytes is not None:
-        return _within_bytes(encoder, rate.max_bytes, size_of)
+        return _within_bytes(encoder, rate.max_bytes, size_of, likely_step)
     quality = DEFAULT_QUALITY if rate.quality is None else rate.quality
     return encoder.at_step(step_for_quality(quality) if rate.step is None else int(rate.step))
 
@@ -198,11 +200,11 @@ class _Encoder:
         return list(encoded.layers), from_pixels(encoded.pixels, layout)
 
 
-def _above_psnr(encoder: _Encoder, floor: float) -> Coded:
+def _above_psnr(encoder: _Encoder, floor: float, likely_step: int | None) -> Coded:
     def judged(coded: Coded) -> tuple[float, Coded]:
         return coded.psnr - floor if coded.squared_error else _MARGIN_WHEN_EXACT, coded
 
-    guess = step_for_quality(100) + (floor - 50) / _DECIBELS_A_STEP
+    guess = likely_step or step_for_quality(100) + (floor - 50) / _DECIBELS_A_STEP
     met, coded = search_level(lambda step: judged(encoder.at_step(step)), guess, _DECIBELS_A_STEP)
     if not load_transform(encoder.basis.transform).reaches_any_quality:
         if not met:
@@ -217,12 +219,16 @@ def _above_psnr(encoder: _Encoder, floor: float) -> Coded:
     return coded
 
 
-def _within_bytes(encoder: _Encoder, ceiling: int, size_of: Callable[[Coded], int]) -> Coded:
+def _within_bytes(
+    encoder: _Encoder, ceiling: int, size_of: Callable[[Coded], int], likely_step: int | None
+) -> Coded:
     def judged(coded: Coded) -> tuple[float, Coded]:
         return math.log((ceiling + 0.5) / max(size_of(coded), 1)), coded
 
     usual_size = math.prod(encoder.picture.size) * _USUAL_BITS_A_PIXEL / 8
-    guess = step_for_quality(DEFAULT_QUALITY) + math.log(ceiling / usual_size) / _LOG_BYTES_A_STEP
+    guess = (
+        likely_step or step_for_quality(DEFAULT_QUALITY) + math.log(ceiling / usual_size) / _LOG_BYTES_A_STEP
+    )
     met, coded = search_level(lambda step: judged(encoder.at_step(step)), guess, -_LOG_BYTES_A_STEP)
     if not met:
         raise _too_large(size_of(coded), ceiling)

@@ -116,6 +116,7 @@ class _Group:
         self._threads = 1
         self._alone: dict[int, tuple[Packed, Pixels | None]] = {}
         self._attempts: dict[tuple[int, tuple[int, ...]], Packed] = {}
+        self._steps: dict[int, int | None] = {}
         self.failures: dict[int, str] = {}
         self.lossy = False
         self.loaded: dict[int, Loaded] = self.each(
@@ -203,7 +204,9 @@ class _Group:
             threads,
             lambda coded: len(coded.body) + extra,
             measure=True,
+            likely_step=self._steps.get(position),
         )
+        self._steps[position] = coded.layout.step  # Other guides will need much the same.
         self.lossy |= coded.layout.layers > 0
         content = coded_content(coded.layout, coded.body, picture.metadata)
         if loaded.may_keep_file and loaded.source_bytes < content.size:

@@ -51,8 +51,10 @@ class Reading(NamedTuple):
 
     def load(self, image: Any) -> Loaded:
         is_file = isinstance(image, Path)
-        source = read_picture(self.folder / image if is_file else image, self.frame)
-        size = (self.folder / image).stat().st_size if is_file else source.samples.nbytes
+        if is_file and not image.is_absolute():  # Joining paths takes a tenth as long as reading a tiny file.
+            image = self.folder / image
+        source = read_picture(image, self.frame)
+        size = image.stat().st_size if is_file else source.samples.nbytes
         picture = source.resized(self.resize) if self.resize else source
         # A file may hold other frames, and private notes that we don't read, so these options never keep one.
         may_keep = is_file and picture is source and self.frame is None and not self.strip
