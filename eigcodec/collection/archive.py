@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 ArchiveFile: TypeAlias = "StrPath | IO[bytes]"
 Key: TypeAlias = SupportsIndex | str
 
-_LEAST_SAMPLES_A_THREAD = 16_384
-"""Fewer are decoded in the time that a thread takes to start."""
+_LEAST_SAMPLES_A_THREAD = 32_768
+"""Fewer do not repay the time that a thread takes to start."""
 _PARTS_A_THREAD = 3
 """One thread looks up its next part while another decodes, and none is long left to finish alone."""
 _MOST_SAMPLES_A_PART = 1 << 20

@@ -40,7 +40,7 @@ _CACHED_FORMS = 1024
 
 
 class Shard:
-    """Errors from `array`, `picture` and `content` name the file and the member."""
+    """Errors from `array`, `blank`, `picture` and `content` name the file and the member."""
 
     def __init__(self, reader: Reader, name: str) -> None:
         self.reader = reader
@@ -193,7 +193,7 @@ class Shard:
                 anchors[number] = pixels
         if missing:
             decoded = np.empty((len(missing), *shape), np.uint8)
-            left = self._decode_together(enumerate(map(self.reader.guide, missing)), {}, decoded)
+            left = set(self._decode_together(enumerate(map(self.reader.guide, missing)), {}, decoded))
             for row, number in enumerate(missing):
                 # A view would keep all the others in memory.
                 anchors[number] = (
