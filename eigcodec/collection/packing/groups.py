@@ -205,6 +205,7 @@ class _Group:
             lambda coded: len(coded.body) + extra,
             measure=True,
             likely_step=self._steps.get(position),
+            for_batches=True,
         )
         self._steps[position] = coded.layout.step  # Other guides will need much the same.
         self.lossy |= coded.layout.layers > 0
