@@ -1,9 +1,13 @@
 """All four transforms against the rivals on every collection, as tables and as one page."""
 
 import argparse
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 import corpus
 import eigcodec
@@ -15,6 +19,7 @@ from eigcodec.files import write_atomically
 from eigcodec.report.comparison import drawing
 from eigcodec.report.comparison.results import Standing, Sweep
 from eigcodec.report.curves import DEFAULT_PSNR
+from eigcodec.report.metrics import distortion
 from eigcodec.report.page import render_page
 
 VARIANTS = ("block", "hybrid", "multiscale", "global", "hybrid+exemplars")
@@ -48,9 +53,8 @@ def _against_block_row(name: str, standings: Mapping[str, Standing], variants: S
 def _preview_rows(folder: Path) -> Iterator[list[str]]:
     basis = trained_basis(folder, "kodak", "multiscale")
     photos = corpus.files("kodak")
-    files = [
-        eigcodec.encode(path, basis, psnr=DEFAULT_PSNR) for path in photos[:: len(photos) // _PREVIEW_PHOTOS]
-    ]
+    sources = [Image.open(path) for path in photos[:: len(photos) // _PREVIEW_PHOTOS]]
+    files = [eigcodec.encode(source, basis, psnr=DEFAULT_PSNR) for source in sources]
 
     def decode_all(reduce: int) -> None:
         for data in files:
@@ -59,7 +63,12 @@ def _preview_rows(folder: Path) -> Iterator[list[str]]:
     with one_thread():
         times = race({reduce: partial(decode_all, reduce) for reduce in (1, 2, 4, 8)}, rounds=20)
     for reduce, seconds in times.items():
-        yield [str(reduce), duration(seconds / len(files)), f"{times[1] / seconds:.1f}x"]
+        psnr = statistics.fmean(
+            distortion(np.asarray(source.reduce(reduce)), eigcodec.decode(data, basis, reduce=reduce)).psnr
+            or 0
+            for source, data in zip(sources, files, strict=True)
+        )
+        yield [str(reduce), duration(seconds / len(files)), f"{times[1] / seconds:.1f}x", f"{psnr:.1f} dB"]
 
 
 def page(results: Mapping[str, Mapping[str, Standing]]) -> bytes:
@@ -101,7 +110,7 @@ def main() -> None:
         write_atomically(arguments.output / "index.html", page(results), overwrite=True)
     if "kodak" in arguments.sets:
         with scratch_store():
-            headings = ["reduce", "Decode", "Speed against the whole"]
+            headings = ["reduce", "Decode", "Speed against the whole", "PSNR against the reduced source"]
             print_table("multiscale previews of a Kodak photo", headings, _preview_rows(arguments.bases))
 
 

@@ -1,5 +1,6 @@
 """A guide mixed from reference images: each is shifted tile by tile, and they are summed with weights."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -81,8 +82,8 @@ def read_guides(
     `pictures` are `blocks.decoder.PICTURE` records, which get their hue and the place of their guide.
     """
     height, width, channels = shape
-    counts = np.array([len(each) for each in references])
-    stack = [reference for each in references for reference in each]
+    counts = np.fromiter(map(len, references), np.int64)
+    stack = list(itertools.chain.from_iterable(references))
     if counts.max() > MAX_REFERENCES or any(reference.shape != shape for reference in stack):
         raise OptionError(f"a picture has up to {MAX_REFERENCES} references, which must be of its own shape")
     rows = as_rows(np.array(stack, np.uint8).reshape(len(stack), *shape))
@@ -113,13 +114,13 @@ def _read_guides(
         reader, picture = reader_at((states, data), number), pictures[number]
         _read_mixture(reader, weights[:count], shifts)
         picture.hue = read_bits(reader, HUE_BITS) if channels > 1 else 0
+        picture.guide = place if count else -1
         if count == 0:
             continue
         for index in range(channels):
             for each in range(count):
                 split_plane(references[first + each], channels, picture.hue, index, planes[each])
             _mix(planes, weights[:count], shifts, guides[place, index], height, width, tiles)
-        picture.guide = place
         first, place = first + count, place + 1
 
 

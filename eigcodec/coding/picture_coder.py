@@ -24,7 +24,7 @@ from eigcodec.coding.mixing import (
 )
 from eigcodec.coding.network import ONE
 from eigcodec.coding.planes import HUE_BITS, Plane, best_hue, to_pixels, to_planes
-from eigcodec.coding.quantiser import step_size
+from eigcodec.coding.quantiser import MAX_STEP, step_size
 from eigcodec.coding.rangecoder import Stream, finish, new_reader, new_writer
 from eigcodec.transform import Atoms, Coder, Effort, Encoded, Pixels, Shape, Tables
 
@@ -38,6 +38,7 @@ Guides: TypeAlias = Callable[[int], Plane]
 _MOST_BYTES_PER_SAMPLE = 6
 # A batch is decoded in runs of about this many samples, whose guides stay in the cache.
 _RUN_SAMPLES = 100_000
+_STEP_SIZES = np.array([step_size(step) for step in range(MAX_STEP + 1)])
 
 
 def models_of(tables: Tables) -> Models:
@@ -141,7 +142,8 @@ class PictureCoder(Coder):
     def _read_many(
         self, readers: Stream, steps: Sequence[int], references: Sequence[Sequence[Pixels]], out: NDArray[Any]
     ) -> None:
-        pictures = np.array([(step_size(step), 0, -1) for step in steps], PICTURE)
+        pictures = np.empty(len(out), PICTURE)
+        pictures["step_size"] = _STEP_SIZES.take(steps)
         guides = read_guides(readers, references, pictures, out.shape[1:])
         decode_pictures(self._models, readers, pictures, guides, out)
 

@@ -39,11 +39,21 @@ def new_writer(capacity: int) -> Stream:
 
 def new_reader(*streams: bytes) -> Stream:
     """Start to read a stream, or each of several: see `reader_at`."""
-    states, end = np.empty(len(streams), _STATE), 0
-    for index, data in enumerate(streams):
-        value = int.from_bytes(data[:_WINDOW_BYTES].ljust(_WINDOW_BYTES, b"\0"))
-        states[index] = (value, 1 << _WINDOW_BITS, end + _WINDOW_BYTES, end := end + len(data))
-    return states, np.frombuffer(b"".join(streams), np.uint8)
+    states, data = np.empty(len(streams), _STATE), np.frombuffer(b"".join(streams), np.uint8)
+    _start_reading(states, data, np.fromiter(map(len, streams), np.int64, len(streams)))
+    return states, data
+
+
+@kernel
+def _start_reading(states: NDArray[Any], data: Bytes, lengths: NDArray[np.int64]) -> None:
+    start = 0
+    for index in range(len(states)):
+        state = states[index]
+        state.value, state.range = 0, 1 << _WINDOW_BITS
+        state.position, state.end = start + _WINDOW_BYTES, start + lengths[index]
+        for position in range(start, state.position):
+            state.value = state.value << 8 | (data[position] if position < state.end else 0)
+        start = state.end
 
 
 @inline

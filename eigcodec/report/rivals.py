@@ -2,6 +2,7 @@
 
 import functools
 import io
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -56,6 +57,7 @@ class Rival:
     def decode(self, data: bytes, source: Picture) -> NDArray[Any]:
         mode = source.expanded().mode
         with Image.open(io.BytesIO(data), formats=[self.format]) as image:
+            image.load()  # NumPy would hide some failures.
             samples = np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
         if shift := self._headroom(source):
             samples = np.rint(samples / (1 << shift)).clip(0, peak(source)).astype(np.uint16)
@@ -96,12 +98,26 @@ def _installed() -> dict[str, Rival]:
         _jpeg(),
         *(_jpeg_2000() if features.check("jpg_2000") else ()),
         *(_webp() if features.check("webp") else ()),
-        *(_jpeg_xl() if find_spec("pillow_jxl") else ()),
-        *(_heic() if find_spec("pillow_heif") else ()),
+        *(_working(_jpeg_xl()) if find_spec("pillow_jxl") else ()),
+        *(_working(_heic()) if find_spec("pillow_heif") else ()),
         *(_avif() if features.check("avif") else ()),
         _png(),
     ]
     return {rival.key: rival for rival in rivals}
+
+
+def _working(rivals: list[Rival]) -> list[Rival]:
+    """Those of another package's plugin, unless it is broken, as a new Pillow can leave it."""
+    rival, picture = rivals[0], Picture(np.zeros((16, 16, 3), np.uint8), "RGB")
+    try:
+        rival.decode(rival.encode(picture, 50), picture)
+    except Exception as error:
+        warnings.warn(
+            f"{rival.name} is left out: {rival.version} fails with Pillow {Image.__version__} ({error})",
+            stacklevel=2,
+        )
+        return []
+    return rivals
 
 
 def _is_large(image: Image.Image) -> bool:

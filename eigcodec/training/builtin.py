@@ -16,7 +16,7 @@ from eigcodec.transform import Training
 @click.command(help=__doc__)
 @click.argument("photos", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--rounds", default=90, show_default=True, type=click.IntRange(3))
+@click.option("--rounds", default=210, show_default=True, type=click.IntRange(3))
 def main(photos: Path, output: Path, rounds: int) -> None:
     refuse_existing(output, overwrite=False)
     images = [piece for image in draw_sample(photos).images for piece in image.pieces]

@@ -4,18 +4,20 @@ import numpy as np
 
 from eigcodec.coding.learning.learner import Learner
 from eigcodec.coding.learning.plain import chroma_learners, plain_lesson
-from eigcodec.coding.learning.rounds import run_rounds, sample_count, schedule_for, size_for
+from eigcodec.coding.learning.rounds import Schedule, run_rounds, sample_count, schedule_for, size_for
 from eigcodec.transform import Tables, Training
 from eigcodec_multiscale.coder import MAX_HALVINGS, OFFSETS_TABLE, MultiscaleCoder, halvings_of, model_name
 
 # Shares of the classes, from the finest scale, and for the coarsest picture.
-_SCALE_SHARES = (1.0, 0.08, 0.05)
-_BASE_SHARE = 0.12
+_SCALE_SHARES = (1.0, 0.05, 0.15)
+_BASE_SHARE = 0.08
+# Four models share the encoder's time, and the finest has three times the weights of `block`'s.
+_MORE_ROUNDS, _MORE_WORK = 1.6, 1.3
 
 # How much coarser the steps are at 1/2, 1/4 and 1/8 size. A finer scale recovers only about half of what
 # a preview costs, and the half-size one costs most. With offsets of -24, -48 and -72 the previews are as
 # good as the whole, and files are a quarter larger than `block`'s.
-_STEP_OFFSETS = (48, 18, 6)
+_STEP_OFFSETS = (60, 32, 32)
 
 
 def train_multiscale(training: Training) -> Tables:
@@ -28,12 +30,15 @@ def train_multiscale(training: Training) -> Tables:
     for halvings in range(MAX_HALVINGS):
         size = size_for(training, _SCALE_SHARES[halvings])
         learners[model_name(halvings)] = Learner(training.builtin, "refining", size, rng)
+    schedule = schedule_for(training)
+    if layered and not training.trial:
+        schedule = Schedule(round(schedule.rounds * _MORE_ROUNDS), round(schedule.work * _MORE_WORK))
     offsets = {OFFSETS_TABLE: np.array(_STEP_OFFSETS, np.int16)}
     return offsets | run_rounds(
         learners,
         training.builtin,
         lambda models: plain_lesson(training.images, MultiscaleCoder(models, offsets)),
-        schedule_for(training),
+        schedule,
         sample_count(training.images),
         rng,
         training.progress,

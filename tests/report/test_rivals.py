@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL.JpegImagePlugin import JpegImageFile
 
 from eigcodec.errors import OptionError, UnsupportedImageError
 from eigcodec.images.reading import read_picture
+from eigcodec.report import rivals
 from eigcodec.report.metrics import distortion
 from eigcodec.report.rivals import find_rivals, peak
 from tests.pictures import MODES, image_in
@@ -41,6 +43,13 @@ def test_lossless_rivals_give_back_every_mode_that_they_claim(key):
 
 def test_psnr_of_16_bit_samples_refers_to_the_depth_in_use():
     assert peak(read_picture(image_in("I;16"))) == 4095
+
+
+def test_a_broken_plugin_is_left_out_with_a_warning(monkeypatch):
+    assert rivals._working([LOSSY["jpeg"]]) == [LOSSY["jpeg"]]
+    monkeypatch.setattr(JpegImageFile, "load", lambda image: image.missing)
+    with pytest.warns(UserWarning, match="JPEG is left out: .* fails with Pillow"):
+        assert rivals._working([LOSSY["jpeg"]]) == []
 
 
 def test_an_unknown_rival_is_named_with_those_installed():

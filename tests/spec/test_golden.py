@@ -12,22 +12,6 @@ BUILTIN_DIGEST, ENTRIES = read_manifest()
 VALID, INVALID = ([name for name in ENTRIES if name.startswith(part)] for part in ("valid/", "invalid/"))
 MOST_BYTES = 1_500_000
 
-UNCHECKED_BY_PLAIN = {
-    "invalid/directories-overlap.eiga",
-    "invalid/duplicate-with-record.eiga",
-    "invalid/fingerprint-too-many.eiga",
-    "invalid/form-cut-in-metadata.eiga",
-    "invalid/form-of-4097-bytes.eiga",
-    "invalid/form-too-many.eiga",
-    "invalid/kept-file-with-link.eiga",
-    "invalid/label-without-end.eiga",
-    "invalid/name-not-utf-8.eigb",
-    "invalid/page-of-1025.eiga",
-    "invalid/recoded-with-link.eiga",
-    "invalid/segment-without-pages.eiga",
-}
-"""Files that the plain decoder should refuse and does not. Take one off the list when it does."""
-
 
 @pytest.fixture(autouse=True)
 def store(monkeypatch):
@@ -72,8 +56,6 @@ def test_eigcodec_refuses(name):
 
 
 @pytest.mark.parametrize("name", INVALID)
-def test_plain_refuses(name, request):
-    if name in UNCHECKED_BY_PLAIN:
-        request.applymarker(pytest.mark.xfail(reason="the plain decoder lacks this check", strict=True))
+def test_plain_refuses(name):
     with pytest.raises(plain.InvalidError):
         plain_facts.read_facts(GOLDEN / name)

@@ -2,6 +2,9 @@
 
 from eigcodec.transform import Option
 
+CLASSES = {"fast": 16, "default": 64, "max": 160}
+"""For 8x8 blocks, at each effort, unless the option says otherwise."""
+
 CLASSES_OPTION = Option(
     int, "How many learned classes 8x8 blocks have; larger blocks get fewer. 0 is the plain DCT."
 )

@@ -21,7 +21,7 @@ _CHROMA_FILTERS = ((32, 32), (64, 32))
 _LUMA = Size((96, 32, 10), all_passes=True)
 _CHROMA = Size((12, 12, 8), all_passes=True)
 _GUIDED = Size((32, 12, 6), all_passes=True)
-_REFINING = Size((64, 16, 6), all_passes=True)
+_REFINING = Size((52, 16, 6), all_passes=True)
 _WORK = 80_000
 _VARIATIONS = 8
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.plane_coder import PlaneCoder
+from eigcodec.coding.learning import CLASSES
 from eigcodec.coding.learning.learner import Learner, Size
 from eigcodec.coding.learning.level import Phase
 from eigcodec.coding.picture_coder import Models, models_of
@@ -33,8 +34,7 @@ class Schedule(NamedTuple):
 
 
 _TRIAL = Schedule(4, 15_000)
-_SCHEDULES = {"fast": Schedule(8, 40_000), "default": Schedule(14, 55_000), "max": Schedule(48, 110_000)}
-_CLASSES = {"fast": 16, "default": 64, "max": 160}
+_SCHEDULES = {"fast": Schedule(8, 40_000), "default": Schedule(22, 55_000), "max": Schedule(48, 110_000)}
 _WIDTHS = {"fast": 32, "default": 64, "max": 64}
 
 
@@ -45,7 +45,7 @@ def schedule_for(training: Training) -> Schedule:
 
 def size_for(training: Training, share: float = 1.0) -> Size:
     """A model with this share of the classes that the options or the effort ask for."""
-    classes = training.options.get("classes", _CLASSES[training.effort])
+    classes = training.options.get("classes", CLASSES[training.effort])
     if not 0 <= classes <= 256:
         raise OptionError(f"classes must be from 0 to 256, not {classes}")
     if classes == 0:

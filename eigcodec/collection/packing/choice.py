@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.codec.rate import Rate
+from eigcodec.coding.learning import CLASSES
 from eigcodec.collection.packing.groups import NO_GUIDES, Job, group_bounds, probe_group
 from eigcodec.collection.packing.survey import Item, Reading
 from eigcodec.collection.shard import most_guides
@@ -39,7 +40,6 @@ _CLASSES_SHARE = 0.07
 _FEWEST_CLASSES = 6
 """With fewer, a basis gains about a tenth and takes more than that."""
 _CLASSES_FOR_HYBRID = 32
-_MOST_CLASSES = {"fast": 16, "default": 64, "max": 160}
 _LEAST_LOSSLESS_BYTES = 80_000
 
 
@@ -135,11 +135,12 @@ class _Sample(NamedTuple):
 
 def _worth_training(work: Work, size: float, lossy: bool, seed: int, progress: Progress) -> Iterator[Basis]:
     """Bases that might pay for themselves on members that take `size` bytes without."""
-    classes = min(round(size * _CLASSES_SHARE / _CLASS_BYTES), _MOST_CLASSES[work.effort])
+    affordable = round(size * _CLASSES_SHARE / _CLASS_BYTES)
+    classes = min(affordable, CLASSES[work.effort])
     if not lossy and size > _LEAST_LOSSLESS_BYTES:
         yield _train_lossless(_sample(work, seed), work, seed, progress)
     elif lossy and classes >= _FEWEST_CLASSES:
-        transform = "hybrid" if classes >= _CLASSES_FOR_HYBRID else "block"
+        transform = "hybrid" if affordable >= _CLASSES_FOR_HYBRID else "block"
         yield _train(
             _sample(work, seed), work, Request(None, transform, seed, {"classes": classes}), progress
         )

@@ -54,7 +54,7 @@ def test_a_trained_basis_is_used_only_if_it_pays_for_itself(path, basis, monkeyp
 
 @pytest.mark.parametrize(
     ("size", "lossy", "trained"),
-    [(1e5, True, []), (1e6, True, [("block", 9)]), (1e9, True, [("hybrid", 32)]), (1e4, False, [])],
+    [(1e5, True, []), (1e6, True, [("block", 10)]), (1e9, True, [("hybrid", 16)]), (1e4, False, [])],
 )
 def test_the_basis_that_is_tried_grows_with_the_collection(path, basis, monkeypatch, size, lossy, trained):
     requests = []

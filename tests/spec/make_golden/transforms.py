@@ -9,7 +9,13 @@ from eigcodec.images.reading import read_picture
 from tests.pictures import image_in, noise, scene
 from tests.spec.forgery import large_file
 from tests.spec.make_golden import parts
-from tests.spec.make_golden.block_coder import MATRIX, OUT_OF_RANGE, hybrid_layer
+from tests.spec.make_golden.block_coder import (
+    MATRIX,
+    OUT_OF_RANGE,
+    at_their_limits,
+    chequered_predictors,
+    hybrid_layer,
+)
 from tests.spec.make_golden.parts import CHANNELS, EFFORTS, SIZE, child, only, trained, unseen, with_basis
 
 
@@ -39,6 +45,16 @@ def _block(folder):
     yield "block-flat", eigcodec.encode(np.full((70, 97), 200, np.uint8))
     yield "block-black-and-white-noise", eigcodec.encode(noise((19, 21, 3), 2) * 255, quality=90)
     yield from _extremes(builtin_basis(), scene(*SIZE, 3))
+    tables = builtin_basis().tables
+    yield (
+        "block-cells-that-wrap",
+        with_basis(child(chequered_predictors(tables)), [b""], SIZE, layers=1, level=255),
+    )
+    basis = folder.basis("block-tables-at-their-limits", child(at_their_limits(tables)))
+    for step in (0, 130, 255):
+        stream = noise(4000, seed=step).tobytes()
+        data = large_file([stream], (70, 66), rgb=True, layers=1, level=step, digest=basis.digest)
+        yield f"block-tables-at-their-limits-step-{step}-from-noise", data
     basis = folder.basis("block-2-classes", trained("block", 3, classes=2))
     for effort in EFFORTS:
         yield f"block-trained-{effort}", eigcodec.encode(unseen(3), basis, quality=70, effort=effort)
@@ -105,7 +121,11 @@ def _hybrid(folder):
     for effort in EFFORTS:
         data = eigcodec.encode(np.roll(images[2], (-1, 3), (0, 1)), basis, quality=70, effort=effort)
         yield f"hybrid-exemplar-shifted-{effort}", data
-    yield "hybrid-guide-declined", eigcodec.encode(np.full_like(images[0], 30), basis, quality=70)
+    stream = hybrid_layer(0) + noise(600).tobytes()
+    yield (
+        "hybrid-guide-declined",
+        large_file([stream], SIZE, rgb=True, layers=1, level=90, digest=basis.digest),
+    )
 
 
 def _as_ink(pixels):
