@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.integers import SPREAD_BITS, read_integers, write_integers
-from eigcodec.coding.jit import inline, kernel
+from eigcodec.coding.jit import kernel
 from eigcodec.coding.magnitudes import MAX_MAGNITUDE
 from eigcodec.coding.quantiser import STEP_SIZE_BITS
 from eigcodec.coding.rangecoder import Stream
+from eigcodec.coding.simd import span, store
 from eigcodec.coding.tables import checked_table
 from eigcodec.errors import DamagedBasisError, OptionError
 from eigcodec.linalg import wavelet
@@ -32,8 +33,8 @@ _FINEST_STEP = 1 << (_FRACTION_BITS - 1)
 _ESCAPE = -128
 _DEAD_ZONE_ROUNDING = 0.35
 _WEIGHT_BITS = 14
-_RUN = 2048
-"""Samples summed at a time, so that the sums stay in the first-level cache."""
+_RUN = 128
+"""Samples summed at a time, in registers. The components are stored run by run."""
 _BATCH_VALUES = 1 << 22
 _INT32_MAX = 2**31 - 1
 
@@ -89,10 +90,12 @@ class Components:
         self.count: int = pictures - 1
         unpacked = _unpack(levels, steps.astype(np.int32))
         self._mean = next(unpacked).clip(0, 255).astype(np.uint8)
-        self._components = np.empty((self.count, self._mean.size), np.int8)
+        self._mean_runs = _in_runs(self._mean)
+        self._components = np.empty((len(self._mean_runs), self.count, _RUN), np.int8)
         self._lengths = np.empty(self.count, np.int64)
         for index, picture in enumerate(unpacked):
-            self._components[index] = values = picture.clip(-127, 127)
+            values = picture.clip(-127, 127)
+            self._components[:, index] = _in_runs(values)
             self._lengths[index] = math.isqrt(int((values * values).sum()) << 2 * STEP_SIZE_BITS)
         if not self._lengths.all():
             raise DamagedBasisError(f"the basis's table {prefix + 'wavelets'!r} holds an empty component")
@@ -128,9 +131,9 @@ class Components:
         images = math.prod(batch)
         scaled = quantised.reshape(images, count) * (max(step_size, self._finest) << _WEIGHT_BITS)
         weights = ((scaled + (self._lengths >> 1)) // self._lengths).astype(np.int32)
-        pixels = np.empty((images, self._mean.size), np.uint8)
-        _synthesise(pixels, weights, self._mean, self._components, np.empty(_RUN, np.int32))
-        return pixels.reshape(*batch, *self.shape)
+        pixels = np.empty((images, self._mean_runs.size), np.uint8)
+        _synthesise(pixels, weights, self._mean_runs, self._components)
+        return np.ascontiguousarray(pixels[:, : self._mean.size]).reshape(*batch, *self.shape)
 
     def atoms(self, title: str) -> Atoms:
         variances = (self._spreads / 2**SPREAD_BITS) ** 2
@@ -138,7 +141,8 @@ class Components:
         return Atoms(title, self._directions().reshape(self.count, *self.shape), variances, mean)
 
     def _directions(self) -> NDArray[np.float32]:
-        return self._components * (2**STEP_SIZE_BITS / self._lengths[:, None]).astype(np.float32)
+        rows = self._components.swapaxes(0, 1).reshape(self.count, self._mean_runs.size)[:, : self._mean.size]
+        return rows * (2**STEP_SIZE_BITS / self._lengths[:, None]).astype(np.float32)
 
     @functools.cached_property
     def _analysis(self) -> NDArray[np.float32]:
@@ -162,33 +166,25 @@ def _unpack(levels: NDArray[np.int32], steps: NDArray[np.int32]) -> Iterator[NDA
         yield from values.transpose(3, 1, 2, 0).reshape(values.shape[3], -1)
 
 
+def _in_runs(samples: NDArray[Any]) -> NDArray[Any]:
+    return np.pad(samples, (0, -samples.size % _RUN)).reshape(-1, _RUN)
+
+
 @kernel
 def _synthesise(
     pixels: NDArray[np.uint8],
     weights: NDArray[np.int32],
     mean: NDArray[np.uint8],
     components: NDArray[np.int8],
-    sums: NDArray[np.int32],
 ) -> None:
-    for image in range(len(pixels)):
-        for start in range(0, len(mean), _RUN):
-            end = min(start + _RUN, len(mean))
-            for index in range(end - start):
-                sums[index] = 1 << (_WEIGHT_BITS - 1)
-            for component in range(len(components)):
+    runs, count, _ = components.shape
+    for run in range(runs):
+        levels = span(mean, run * _RUN, _RUN)
+        for image in range(len(pixels)):
+            sums = (levels & 0) + (1 << _WEIGHT_BITS - 1)
+            for component in range(count):
                 if weights[image, component]:
-                    _accumulate(sums, components[component, start:end], weights[image, component])
-            _add_mean(pixels[image, start:end], sums, mean[start:end])
-
-
-@inline
-def _accumulate(sums: NDArray[np.int32], values: NDArray[np.int8], weight: int) -> None:
-    for index in range(len(values)):
-        sums[index] += weight * values[index]
-
-
-@inline
-def _add_mean(pixels: NDArray[np.uint8], sums: NDArray[np.int32], mean: NDArray[np.uint8]) -> None:
-    for index in range(len(mean)):
-        level: Any = np.int32(mean[index] + (sums[index] >> _WEIGHT_BITS))
-        pixels[index] = min(max(level, 0), 255)
+                    sums += (
+                        span(components, (run * count + component) * _RUN, _RUN) * weights[image, component]
+                    )
+            store(pixels[image], run * _RUN, min(max(levels + (sums >> _WEIGHT_BITS), 0), 255))
