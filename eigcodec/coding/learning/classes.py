@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.blocks.layout import CELLS, GUIDED_CONTEXT, PLAIN_CONTEXT, PREDICTOR_BITS, SIDE
+from eigcodec.coding.blocks.layout import CELLS, PREDICTOR_BITS, SIDE
 from eigcodec.coding.blocks.model import read_atoms
 from eigcodec.coding.network import ONE
 from eigcodec.coding.tables import rounded
@@ -18,6 +18,7 @@ Array = NDArray[Any]
 # How hard a class is pulled towards where it started, in blocks' worth of evidence.
 _PREDICTOR_PULL = 300.0
 _COVARIANCE_PULL = 150.0
+_ROUNDING_PULL = 30.0
 # Errors much below this, in steps, cost nothing, so there is no merit in fitting them.
 _NOISE = 0.25
 
@@ -93,16 +94,28 @@ def class_tables(classes: list[BlockClass], name: str) -> dict[str, Array]:
     atoms = np.array([each.atoms for each in classes]) / 2 ** _ATOM_SHIFTS[:, None]
     return {
         f"{name}/gains": rounded([each.gains for each in classes]),
-        f"{name}/predictors": _round_predictors(np.array([each.predictor for each in classes])),
+        f"{name}/predictors": _rounded_predictors(classes),
         f"{name}/atoms": rounded(atoms, ONE),
         f"{name}/atom_shifts": rounded(_ATOM_SHIFTS),
         f"{name}/spreads": 16 * rounded(np.log2([each.variances for each in classes]) / 2, ONE / 16),
     }
 
 
-def _round_predictors(predictors: Array) -> Array:
-    """Pass each weight's rounding error on to the next input, which is nearly the same sample."""
-    edges = [0, PLAIN_CONTEXT - 4, *range(PLAIN_CONTEXT - 3, PLAIN_CONTEXT + 1), GUIDED_CONTEXT]
-    runs = np.split(predictors * 2**PREDICTOR_BITS, edges[1:-1], axis=1)
-    weights = np.concatenate([np.diff(np.rint(run.cumsum(1)), axis=1, prepend=0) for run in runs], 1)
-    return rounded(weights).clip(-128, 127)
+def _rounded_predictors(classes: list[BlockClass]) -> Array:
+    """Round one input's weights at a time, and have the inputs that are left make up for the error."""
+    size = len(classes[0].predictor)
+    products = np.array(
+        [np.broadcast_to(each.moments, (size + CELLS,) * 2)[:size, :size] for each in classes]
+    )
+    order = np.argsort(-products.sum(0).diagonal(), kind="stable")
+    products = products[:, order[:, None], order]
+    products = products + (_ROUNDING_PULL + 1e-5 * products) * np.eye(size)
+    factors = np.linalg.cholesky(np.linalg.inv(products))
+    shares = (factors / factors.diagonal(0, 1, 2)[:, None]).astype(np.float32)
+    weights = np.array([each.predictor[order] for each in classes]) * 2**PREDICTOR_BITS
+    errors = np.zeros_like(weights)
+    for index in range(size):
+        wanted = weights[:, index] - (shares[:, index, None, :index] @ errors[:, :index])[:, 0]
+        weights[:, index] = np.rint(wanted).clip(-128, 127)
+        errors[:, index] = wanted - weights[:, index]
+    return rounded(weights[:, np.argsort(order)])

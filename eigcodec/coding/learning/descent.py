@@ -19,6 +19,8 @@ _WEIGHT_DECAY = 0.02
 _WEIGHT_ONE = 1 << SUM_BITS - INPUT_BITS
 _INPUT_ONE = np.float32(1 << INPUT_BITS)
 
+MAX_WEIGHT = MAX_BYTE_WEIGHT * MAX_SCALE / _WEIGHT_ONE
+
 
 class Parameter:
     def __init__(self, value: NDArray[Any]) -> None:

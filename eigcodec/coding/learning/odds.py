@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.coding.blocks.layout import BAND_STARTS, HEAD, HEAD_BITS, MAX_CLASSES
-from eigcodec.coding.learning.descent import ByteHidden, Floats, Layer, Parameter, batches
+from eigcodec.coding.learning.descent import MAX_WEIGHT, ByteHidden, Floats, Layer, Parameter, batches
 from eigcodec.coding.network import ONE, read_dense, read_hidden
 from eigcodec.coding.simd import MAX_BYTE_WEIGHT
 from eigcodec.coding.tables import rounded
 from eigcodec.transform import Tables
 
 _NARROWING_BLOCKS = 4000
+_MAX_HEAD_WEIGHT = MAX_BYTE_WEIGHT / 2**HEAD_BITS
 _BAND_SIZES = np.diff(BAND_STARTS).astype(np.float32)
 
 
@@ -102,6 +103,14 @@ class OddsNetwork:
                 self.head_bias.descend(members @ errors, 2 * rate)
                 gradient[~split] += from_leaves
             self.hidden.backward(gradient, rate)
+            self._keep_within_tables()
+
+    def _keep_within_tables(self) -> None:
+        """Near-certain choices drive these weights up. Clipped as they learn, the others can make up for it."""
+        for layer in (self.split, self.classes):
+            layer.weights.value.clip(-MAX_WEIGHT, MAX_WEIGHT, layer.weights.value)
+        shared, empty_weights = self.shared_head.weights.value[:, 0], self.heads.value[..., 0]
+        empty_weights.clip(-_MAX_HEAD_WEIGHT - shared, _MAX_HEAD_WEIGHT - shared, empty_weights)
 
     def tables(self, name: str) -> dict[str, NDArray[np.int16]]:
         heads = rounded(self.heads.value + self.shared_head.weights.value, 2**HEAD_BITS)
