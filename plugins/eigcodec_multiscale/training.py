@@ -16,7 +16,7 @@ _MORE_ROUNDS, _MORE_WORK = 1.6, 1.3
 
 # How much coarser the steps are at 1/2, 1/4 and 1/8 size. A finer scale recovers only about half of what
 # a preview costs, and the half-size one costs most. With offsets of -24, -48 and -72 the previews are as
-# good as the whole, and files are a quarter larger than `block`'s.
+# good as the whole, but files are at least a quarter larger than `block`'s.
 _STEP_OFFSETS = (60, 32, 32)
 
 

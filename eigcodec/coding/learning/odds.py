@@ -106,7 +106,7 @@ class OddsNetwork:
             self._keep_within_tables()
 
     def _keep_within_tables(self) -> None:
-        """Near-certain choices drive these weights up. Clipped as they learn, the others can make up for it."""
+        """Near-certain choices drive these weights up. Clipped early, others can make up for it."""
         for layer in (self.split, self.classes):
             layer.weights.value.clip(-MAX_WEIGHT, MAX_WEIGHT, layer.weights.value)
         shared, empty_weights = self.shared_head.weights.value[:, 0], self.heads.value[..., 0]
