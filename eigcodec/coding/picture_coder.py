@@ -26,6 +26,7 @@ from eigcodec.coding.network import ONE
 from eigcodec.coding.planes import HUE_BITS, Plane, best_hue, to_pixels, to_planes
 from eigcodec.coding.quantiser import MAX_STEP, step_size
 from eigcodec.coding.rangecoder import Stream, finish, new_reader, new_writer
+from eigcodec.errors import OptionError
 from eigcodec.transform import Atoms, Coder, Effort, Encoded, Pixels, Shape, Tables
 
 Models: TypeAlias = Callable[[str, bool], PlaneCoder]
@@ -84,6 +85,8 @@ class PictureCoder(Coder):
         references: Sequence[Sequence[Pixels]],
         out: NDArray[np.uint8],
     ) -> None:
+        if not len(streams) == len(steps) == len(references) == len(out):
+            raise OptionError("each image of a batch needs its layers, step and references")
         at_once = 1 + _RUN_SAMPLES * len(out) // max(out.size, 1)
         for start in range(0, len(out), at_once):
             run = slice(start, start + at_once)

@@ -72,7 +72,9 @@ def test_a_batch_decodes_as_its_images_do_one_by_one(coder, channels):
     assert (out == [each.pixels for each in encoded]).all()
 
 
-def test_references_of_another_shape_are_refused(coder):
+def test_a_batch_whose_parts_disagree_is_refused(coder):
+    with pytest.raises(OptionError, match="each image of a batch"):
+        coder.decode_many([[b""]], [100], [[]], np.empty((2, 16, 16, 3), np.uint8))
     with pytest.raises(OptionError, match="own shape"):
         coder.decode_many([[b""]], [100], [[scene(8, 8, 3)]], np.empty((1, 16, 16, 3), np.uint8))
 

@@ -23,7 +23,6 @@ MAX_CLASSES = MAX_WIDTH
 BORDER = 48
 ROW = 16
 CORNER = 2
-LEFT = 2 * ROW
 
 # A predictor reads the border, four numbers and, in a guided model, the guide's border and cells.
 PLAIN_CONTEXT = BORDER + 4
@@ -64,7 +63,7 @@ MAX_PASSES = 3
 NEXT_STATE = np.array([[0, 1], [2, 3], [1, 0], [3, 2]])
 STATES = len(NEXT_STATE)
 
-# Padding keeps weights on cache lines.
+# In all the records, padding keeps vectors on cache lines.
 _CLASS = np.dtype(
     [
         ("head_bias", np.int32, HEAD),
@@ -97,10 +96,7 @@ _FILTER_PASS = np.dtype(
     [
         ("depth", np.int64),
         ("offset", np.int64),  # Patches start this far before multiples of 4.
-        (
-            "flatness",
-            np.int64,
-        ),  # A window is left alone if its contrast is at most so many 4096ths of a step.
+        ("flatness", np.int64),  # Windows of at most this contrast, in 4096ths of a step, are left alone.
         ("guided", np.int64),
         ("padding", np.int64, 4),
         ("layers", LAYER, MAX_DEPTH + 1),
