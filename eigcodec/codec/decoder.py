@@ -82,6 +82,10 @@ def reduction_for(layout: Layout, region: Box | None, streams_present: int) -> i
     for missing, layer in enumerate(reversed(range(max(layout.layers, 1)))):
         if layout.stream_number(last_tile + 1, 0, layer) <= streams_present:
             return 1 << missing
+    if layout.layers <= 1:
+        raise DamagedFileError(
+            "the file is truncated, and has no preview: that needs a progressive transform, like multiscale"
+        )
     raise DamagedFileError("the file is truncated: too little of it is there even for a preview")
 
 

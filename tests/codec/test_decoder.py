@@ -75,6 +75,12 @@ def test_the_first_tiles_of_a_truncated_file_can_be_rescued(small_tiles):
         eigcodec.decode(start, region=(0, 0, 128, 192), partial=True)
 
 
+def test_a_truncated_file_with_one_layer_says_that_it_has_no_preview():
+    data = eigcodec.encode(np.random.default_rng(0).integers(0, 256, (192, 192), np.uint8), quality=90)
+    with pytest.raises(DamagedFileError, match=r"truncated, and has no preview.*multiscale"):
+        eigcodec.decode(data[:-1], partial=True)
+
+
 @pytest.mark.parametrize("reduce", [2, 4, 8])
 def test_a_file_with_one_layer_is_reduced_by_averaging(reduce):
     image = image_in("RGB", 48, 40)
