@@ -60,7 +60,7 @@ def test_tuning(name, is_tuned):
 
 
 def test_every_size_of_block(calls):
-    names = (f"block-grey-default-quality-{quality}.eig" for quality in (20, 75))
+    names = ("block-grey-default-quality-20.eig", "block-smooth.eig")
     assert {level for name in names for level in calls(name, blocks.Blocks, "paint", 1)} == {0, 1, 2}
 
 

@@ -42,6 +42,8 @@ def _block(folder):
             for quality in (20, 75):
                 data = eigcodec.encode(scene(69, 45, channels, quality), quality=quality, effort=effort)
                 yield f"block-{colour}-{effort}-quality-{quality}", data
+    waves = 128 + 60 * np.sin(np.hypot(*np.ogrid[:70, :97]) / 9)
+    yield "block-smooth", eigcodec.encode(waves.astype(np.uint8))
     yield "block-flat", eigcodec.encode(np.full((70, 97), 200, np.uint8))
     yield "block-black-and-white-noise", eigcodec.encode(noise((19, 21, 3), 2) * 255, quality=90)
     yield from _extremes(builtin_basis(), scene(*SIZE, 3))
