@@ -15,8 +15,8 @@ _BASE_SHARE = 0.08
 _MORE_ROUNDS, _MORE_WORK = 1.6, 1.3
 
 # How much coarser the steps are at 1/2, 1/4 and 1/8 size. A finer scale recovers only about half of what
-# a preview costs, and the half-size one costs most. With offsets of -24, -48 and -72 the previews are as
-# good as the whole, but files are at least a quarter larger than `block`'s.
+# a preview costs, and the half-size one costs most. Finer previews would take files past a tenth
+# above `block`'s.
 _STEP_OFFSETS = (60, 32, 32)
 
 
