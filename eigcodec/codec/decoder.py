@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.codec.samples import from_pixels, joined, sample_type, shrunk
-from eigcodec.codec.tiles import map_tiles
+from eigcodec.codec.threads import map_on_threads
 from eigcodec.errors import DamagedFileError, OptionError
 from eigcodec.format.basis import Basis
 from eigcodec.format.eig import split_streams
@@ -51,7 +51,7 @@ def decode_streams(
         place = _reduced(box, reduce)
         result[_overlap(wanted, place)] = samples[_overlap(place, wanted)]
 
-    map_tiles(paste, layout.tiles(region), threads)
+    map_on_threads(paste, layout.tiles(region), threads)
     return result
 
 

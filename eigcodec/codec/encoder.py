@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from eigcodec.codec.rate import DEFAULT_RATE, Rate, check_effort, search_level
 from eigcodec.codec.samples import from_pixels, joined, sample_type, squared_error, to_pixels
-from eigcodec.codec.tiles import choose_tile_size, map_tiles
+from eigcodec.codec.threads import map_on_threads
+from eigcodec.codec.tiles import choose_tile_size
 from eigcodec.coding.quantiser import DEFAULT_QUALITY, step_for_quality
 from eigcodec.errors import RateError, TransformError, UnsupportedImageError
 from eigcodec.format.basis import Basis
@@ -150,7 +151,7 @@ class _Encoder:
         )
 
     def _code(self, layout: Layout) -> Coded:
-        tiles = map_tiles(lambda tile: self._code_tile(layout, tile[1]), layout.tiles(), self._threads)
+        tiles = map_on_threads(lambda tile: self._code_tile(layout, tile[1]), layout.tiles(), self._threads)
         layers = max(len(plane) for tile in tiles for plane in tile.planes)
         if layers > MAX_LAYERS:
             raise TransformError(

@@ -35,10 +35,12 @@ if hasattr(os, "register_at_fork"):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    compiled = _compile(function, no_cfunc_wrapper=True)
-    if is_jitted(compiled):  # It is not under NUMBA_DISABLE_JIT.
-        compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    return cast(Function, _cached(function))
+
+
+def brief(function: Function) -> Function:
+    """Like `kernel`, but keep the GIL: to get it back from another thread takes longer than the call."""
+    return cast(Function, _cached(function, nogil=False))
 
 
 def routine(function: Function) -> Function:
@@ -56,13 +58,20 @@ def unfolded(function: Function) -> Function:
     return cast(Function, _compile(function, inline="always", **_NO_WRAPPERS))
 
 
+def _cached(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = _compile(function, no_cfunc_wrapper=True, **options)
+    if is_jitted(compiled):  # It is not under NUMBA_DISABLE_JIT.
+        compiled._cache = KernelCache(function)
+    return compiled
+
+
 def _compile(function: Callable[..., Any], **options: bool | str) -> Any:
     sources_digest(function.__module__)
     if function.__closure__:
         # The functions that one factory makes need names of their own, in the cache and for the linker.
         captured = [_identity(cell.cell_contents) for cell in function.__closure__]
         function.__qualname__ += "_" + hashlib.sha256(b"".join(captured)).hexdigest()[:16]
-    return numba.njit(**_OPTIONS, **options)(function)
+    return numba.njit(**{**_OPTIONS, **options})(function)
 
 
 def _identity(captured: Any) -> bytes:

@@ -15,7 +15,6 @@ from eigcodec.coding.planes import (
     MIDDLE,
     WHITE,
     Plane,
-    as_rows,
     extend_edges,
     padded_shape,
     split_plane,
@@ -77,16 +76,18 @@ def write_mixture(writer: Stream, mixture: Mixture) -> None:
 def read_guides(
     readers: Stream, references: Sequence[Sequence[Pixels]], pictures: NDArray[Any], shape: Shape
 ) -> Plane:
-    """Read each picture's mixture, if it has references, and its hue. Return the planes of the mixtures.
+    """Read the mixture and the hue of each picture that has references. Return the planes of the mixtures.
 
-    `pictures` are `blocks.decoder.PICTURE` records, which get their hue and the place of their guide.
+    `pictures` are `blocks.decoder.PICTURE` records. Those get their hue and the place of their guide.
     """
     height, width, channels = shape
     counts = np.fromiter(map(len, references), np.int64)
     stack = list(itertools.chain.from_iterable(references))
     if counts.max() > MAX_REFERENCES or any(reference.shape != shape for reference in stack):
         raise OptionError(f"a picture has up to {MAX_REFERENCES} references, which must be of its own shape")
-    rows = as_rows(np.array(stack, np.uint8).reshape(len(stack), *shape))
+    # NumPy would give up the GIL for each copy, and wait to get it back.
+    joined = b"".join([np.ascontiguousarray(reference).data for reference in stack])
+    rows = np.frombuffer(joined, np.uint8).reshape(len(stack), height, width * channels)
     padded = padded_shape(height, width)
     guides = np.empty((np.count_nonzero(counts), channels, *padded), np.int16)
     weights, shifts = np.empty(MAX_REFERENCES, np.int64), no_shifts(MAX_REFERENCES, height, width)
@@ -111,12 +112,12 @@ def _read_guides(
     channels, first, place = guides.shape[1], 0, 0
     height, width = references.shape[1], references.shape[2] // channels
     for number, count in enumerate(counts):
+        if count == 0:
+            continue
         reader, picture = reader_at((states, data), number), pictures[number]
         _read_mixture(reader, weights[:count], shifts)
         picture.hue = read_bits(reader, HUE_BITS) if channels > 1 else 0
-        picture.guide = place if count else -1
-        if count == 0:
-            continue
+        picture.guide = place
         for index in range(channels):
             for each in range(count):
                 split_plane(references[first + each], channels, picture.hue, index, planes[each])

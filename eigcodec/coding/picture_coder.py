@@ -37,8 +37,6 @@ Guides: TypeAlias = Callable[[int], Plane]
 
 # No sample costs more: a token, its sign and raw bits, and a share of its block's class.
 _MOST_BYTES_PER_SAMPLE = 6
-# A batch is decoded in runs of about this many samples, whose guides stay in the cache.
-_RUN_SAMPLES = 100_000
 _STEP_SIZES = np.array([step_size(step) for step in range(MAX_STEP + 1)])
 
 
@@ -87,11 +85,7 @@ class PictureCoder(Coder):
     ) -> None:
         if not len(streams) == len(steps) == len(references) == len(out):
             raise OptionError("each image of a batch needs its layers, step and references")
-        at_once = 1 + _RUN_SAMPLES * len(out) // max(out.size, 1)
-        for start in range(0, len(out), at_once):
-            run = slice(start, start + at_once)
-            readers = new_reader(*(layers[0] for layers in streams[run]))
-            self._read_many(readers, steps[run], references[run], out[run])
+        self._read_many(new_reader(*[layers[0] for layers in streams]), steps, references, out)
 
     def for_batches(self) -> Coder:
         coder = copy.copy(self)
@@ -131,8 +125,9 @@ class PictureCoder(Coder):
         return to_pixels(planes, height, width, hue)
 
     def read(self, reader: Stream, shape: Shape, step: int, guides: Guides | None = None) -> Pixels:
-        hue, out = take_bits(reader, HUE_BITS) if shape[2] > 1 else 0, np.empty((1, *shape), np.uint8)
+        hue = take_bits(reader, HUE_BITS) if guides and shape[2] > 1 else 0
         pictures = np.array([(step_size(step), hue, 0 if guides else -1)], PICTURE)
+        out = np.empty((1, *shape), np.uint8)
         decode_pictures(self._models, reader, pictures, guides(hue)[None] if guides else NO_GUIDES, out)
         return out[0]
 
@@ -146,8 +141,8 @@ class PictureCoder(Coder):
         self, readers: Stream, steps: Sequence[int], references: Sequence[Sequence[Pixels]], out: NDArray[Any]
     ) -> None:
         pictures = np.empty(len(out), PICTURE)
-        pictures["step_size"] = _STEP_SIZES.take(steps)
-        guides = read_guides(readers, references, pictures, out.shape[1:])
+        pictures["step_size"], pictures["guide"] = _STEP_SIZES.take(steps), -1
+        guides = read_guides(readers, references, pictures, out.shape[1:]) if any(references) else NO_GUIDES
         decode_pictures(self._models, readers, pictures, guides, out)
 
     def atoms(self) -> Sequence[Atoms]:

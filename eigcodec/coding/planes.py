@@ -55,7 +55,9 @@ def to_planes(pixels: Pixels, hue: int) -> Plane:
     """(channels, rows, columns), with the picture's edges repeated outwards."""
     height, width, channels = pixels.shape
     planes = np.empty((channels, *padded_shape(height, width)), np.int16)
-    _split(as_rows(pixels), hue, planes)
+    rows = pixels.reshape(height, width * channels)
+    rows.flags.writeable = False  # So that all pictures share one compiled kernel.
+    _split(rows, hue, planes)
     return planes
 
 
@@ -63,13 +65,6 @@ def to_pixels(planes: Plane, height: int, width: int, hue: int) -> Pixels:
     pixels = np.empty((height, width, len(planes)), np.uint8)
     _merge(planes, hue, pixels)
     return pixels
-
-
-def as_rows(pictures: Pixels) -> NDArray[np.uint8]:
-    """(..., height, width times channels), read-only so that all pictures share one compiled kernel."""
-    rows = pictures.reshape(*pictures.shape[:-2], pictures.shape[-2] * pictures.shape[-1])
-    rows.flags.writeable = False
-    return rows
 
 
 @kernel

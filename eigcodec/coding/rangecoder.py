@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel, quotient, wide
+from eigcodec.coding.jit import brief, inline, kernel, quotient, wide
 from eigcodec.coding.simd import LANES, count_at_most
 
 PROBABILITY_BITS = 15
@@ -44,7 +44,7 @@ def new_reader(*streams: bytes) -> Stream:
     return states, data
 
 
-@kernel
+@brief
 def _start_reading(states: NDArray[Any], data: Bytes, lengths: NDArray[np.int64]) -> None:
     start = 0
     for index in range(len(states)):

@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, Type
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.codec.tiles import map_tiles, thread_count
+from eigcodec.collection.batches import read_batch
 from eigcodec.collection.names import Labels, Names
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import EigError, OptionError
@@ -29,13 +29,6 @@ if TYPE_CHECKING:
 
 ArchiveFile: TypeAlias = "StrPath | IO[bytes]"
 Key: TypeAlias = SupportsIndex | str
-
-_LEAST_SAMPLES_A_THREAD = 32_768
-"""Fewer do not repay the time that a thread takes to start."""
-_PARTS_A_THREAD = 3
-"""One thread looks up its next part while another decodes, and none is long left to finish alone."""
-_MOST_SAMPLES_A_PART = 1 << 20
-"""Bounds the scratch space, and the anchors that are held outside the cache."""
 
 
 class Column(NamedTuple):
@@ -116,40 +109,10 @@ class Archive:
 
         By default it decodes on several threads, if the batch is large enough to gain from that.
         """
-        numbers = list(map(self._number, indices))
-        if not numbers:
-            first = Shard.blank(*self.locate(0)) if len(self) else np.empty((0, 0), np.uint8)
-            return np.empty((0, *first.shape), first.dtype)
-        first = Shard.blank(*self.locate(numbers[0]))
-        result = np.empty((len(numbers), *first.shape), first.dtype)
-
-        def fill(part: tuple[Shard, dict[int, int]]) -> None:
-            shard, members = part
-            for row in shard.fill(result, members):
-                array = shard.array(members[row])
-                if array.shape != first.shape or array.dtype != first.dtype:
-                    raise _mixed(self.locate(numbers[0]), first, (shard, members[row]), array)
-                result[row] = array
-
-        if threads is None:
-            threads = max(min(thread_count(None), result.size // _LEAST_SAMPLES_A_THREAD), 1)
-        parts = threads * _PARTS_A_THREAD if threads > 1 else 1
-        most = min(-(-len(numbers) // parts), max(_MOST_SAMPLES_A_PART // first.size, 1))
-        map_tiles(fill, list(self._parts(numbers, most)), threads)
-        return result
-
-    def _parts(self, numbers: list[int], most: int) -> Iterator[tuple[Shard, dict[int, int]]]:
-        """Up to `most` members of one file, by row. In the file's order, they share pages and anchors."""
-        rows = sorted(range(len(numbers)), key=numbers.__getitem__)
-        start = 0
-        while start < len(rows):
-            shard, number = self.locate(numbers[rows[start]])
-            offset, limit = numbers[rows[start]] - number, min(start + most, len(rows))
-            stop = bisect.bisect_left(
-                rows, offset + shard.reader.count, start, limit, key=numbers.__getitem__
-            )
-            yield shard, {row: numbers[row] - offset for row in rows[start:stop]}
-            start = stop
+        if numbers := list(map(self._number, indices)):
+            return read_batch(self.locate, numbers, threads)
+        first = Shard.blank(*self.locate(0)) if len(self) else np.empty((0, 0), np.uint8)
+        return np.empty((0, *first.shape), first.dtype)
 
     def label_numbers(self) -> NDArray[np.int64]:
         """The labels as class numbers, counted from 0 in order of first appearance. -1 stands for None."""
@@ -229,13 +192,3 @@ def _open(source: ArchiveFile) -> Shard:
         return Shard(Reader(open_storage(_absolute(source))), name)
     except EigError as error:
         raise named(error, name) from None
-
-
-def _mixed(
-    one: tuple[Shard, int], first: NDArray[Any], other: tuple[Shard, int], array: NDArray[Any]
-) -> EigError:
-    return OptionError(
-        f"a batch needs members of one size and mode, but {Shard.member_name(*one)} is {first.dtype} "
-        f"{first.shape} and {Shard.member_name(*other)} is {array.dtype} {array.shape}: "
-        "read them one by one, or pack with --resize"
-    )

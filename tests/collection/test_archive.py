@@ -7,13 +7,20 @@ import numpy as np
 import pytest
 
 from eigcodec import Archive, EigError
-from eigcodec.collection import shard
+from eigcodec.collection import batches, shard
 from eigcodec.errors import DamagedFileError, LimitError, MissingBasisError, OptionError
 from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.limits import limits
 from tests.archives import busiest_anchor, flip, frames, guides_by_name, pack, record_range
 from tests.pictures import psnr, scene
 from tests.toys import Toy
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Batches of these few, tiny members would otherwise be one thread's work."""
+    monkeypatch.setattr(batches, "_LEAST_SAMPLES_A_PART", 1)
+    monkeypatch.setattr(batches, "_MOST_SAMPLES_A_PART", 7 * 32 * 32)
 
 
 def test_members_come_by_number_and_by_name(guided):
@@ -52,7 +59,7 @@ def test_changing_a_result_does_not_change_the_next(guided):
 
 
 @pytest.mark.parametrize("threads", [None, 1, 3])
-def test_a_batch_is_its_members_stacked(guided, threads):
+def test_a_batch_is_its_members_stacked(guided, threads, small_parts):
     keys = [7, "a/0.png", 7, 11, -1, 3]
     assert np.array_equal(Archive(guided).batch(keys, threads), [Archive(guided)[key] for key in keys])
     assert Archive(guided).batch([], threads).shape == (0, 32, 32)
@@ -67,8 +74,10 @@ def test_a_batch_is_decoded_in_runs_and_each_member_once(guided, monkeypatch):
     assert (len(runs), sum(runs)) == (2, 12)
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_a_batch_spans_shards_bases_and_kinds_of_member(guided, basis, install, tmp_path, threads):
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_batch_spans_shards_bases_and_kinds_of_member(
+    guided, basis, install, tmp_path, threads, small_parts
+):
     install(layered=Toy(layers=2))
     kinds = [{"lossless": True}, {"basis": basis}, {"basis": Basis("layered", {}, builtin_basis().digest)}]
     for seed, options in enumerate(kinds):
@@ -80,7 +89,7 @@ def test_a_batch_spans_shards_bases_and_kinds_of_member(guided, basis, install, 
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_batch_names_its_damaged_member_or_guide(guided, threads):
+def test_a_batch_names_its_damaged_member_or_guide(guided, threads, small_parts):
     anchor, followers = busiest_anchor(guided)
     sound = next(name for name, guides in guides_by_name(guided).items() if name != anchor and not guides)
     flip(guided, record_range(guided, anchor)[0])
@@ -97,7 +106,7 @@ def test_a_batch_of_mixed_sizes_names_both(tmp_path):
         Archive(tmp_path / "a.eiga").batch([0, 1])
 
 
-def test_guides_that_fall_out_of_the_cache_are_decoded_again(guided, monkeypatch):
+def test_guides_that_fall_out_of_the_cache_are_decoded_again(guided, monkeypatch, small_parts):
     expected = Archive(guided).batch(range(12))
     monkeypatch.setattr(shard, "_ANCHOR_CACHE_BYTES", 1)
     assert np.array_equal(Archive(guided).batch(range(12), threads=2), expected)
@@ -131,7 +140,7 @@ def test_it_pickles_as_an_absolute_path(guided, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_it_works_in_other_processes(guided, method):
+def test_it_works_in_other_processes(guided, method, small_parts):
     archive = Archive(guided)
     expected = archive.batch(range(12), threads=2)
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:

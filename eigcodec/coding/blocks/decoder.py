@@ -13,18 +13,16 @@ from eigcodec.coding.blocks.layout import BLOCK, SCRATCH, SIDE, SUMMARY, Canvas,
 from eigcodec.coding.blocks.postfilter import PATCHES, filter_plane
 from eigcodec.coding.blocks.syntax import ZERO_SIZE, read_class, read_levels
 from eigcodec.coding.jit import kernel, unfolded
-from eigcodec.coding.network import (
-    aligned_records,
-)
-from eigcodec.coding.planes import UNIT, Plane, extend_edges, merge_planes, padded_shape
+from eigcodec.coding.network import aligned_records
+from eigcodec.coding.planes import HUE_BITS, UNIT, Plane, extend_edges, merge_planes, padded_shape
 from eigcodec.coding.rangecoder import Stream, read_bits, read_flag, reader_at
-from eigcodec.coding.simd import (
-    LANES,
-    store,
-)
+from eigcodec.coding.simd import LANES, store
 
 PICTURE = np.dtype([("step_size", np.int64), ("hue", np.int64), ("guide", np.int64)])
-"""What is known before a picture's planes are read. `guide` is its place among the guides, or -1."""
+"""What is known before a picture's planes are read. `guide` is its place among the guides, or -1.
+
+A guide depends on the hue, so whoever made it has read that. Any other picture's hue is still to be read.
+"""
 
 NO_GUIDES = np.empty((0, 0, 0, 0), np.int16)
 
@@ -73,6 +71,8 @@ def _decode(
     count, height, width, channels = out.shape
     for number in range(count):
         picture, reader = pictures[number], reader_at((states, data), number)
+        if picture.guide < 0:
+            picture.hue = read_bits(reader, HUE_BITS) if channels > 1 else 0
         for index in range(channels):
             model, guide = chroma[0] if index else luma[0], planes[0]
             if picture.guide >= 0 and (index == 0 or read_bits(reader, 1)):

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from eigcodec.codec.encoder import code_picture
 from eigcodec.codec.rate import Rate
-from eigcodec.codec.tiles import choose_tile_size, map_tiles
+from eigcodec.codec.threads import map_on_threads
+from eigcodec.codec.tiles import choose_tile_size
 from eigcodec.collection.packing.guides import choose_guides
 from eigcodec.collection.packing.survey import Loaded, Reading
 from eigcodec.collection.records import GUIDED_MODES, Content, coded_content, source_content
@@ -138,7 +139,7 @@ class _Group:
                 self.failures[position] = self._job.reading.reason(error, self._job.images[position])
 
         wanted = [position for position in positions if position not in self.failures]
-        map_tiles(attempt, wanted, self._threads)
+        map_on_threads(attempt, wanted, self._threads)
         return {position: results[position] for position in wanted if position in results}
 
     def plan(self, spacings: Sequence[int]) -> dict[int, dict[int, tuple[int, ...]]]:
