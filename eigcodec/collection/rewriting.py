@@ -78,7 +78,7 @@ def without_guides(shard: Shard, number: int) -> Content:
     return coded_content(coded.layout, coded.body, picture.metadata)._replace(storage=RECODED)
 
 
-def identity_of(shard: Shard, number: int) -> bytes:
+def _identity(shard: Shard, number: int) -> bytes:
     content = shard.content(number)
     _, form, _, guides = shard.reader.record(number)
     return content.identity(
@@ -103,7 +103,7 @@ def _copy(
     basis_file = functools.cache(functools.partial(shard.ask, Reader.basis_file))
     recoded = 0
     for number in np.flatnonzero(stays).tolist():
-        content, identity = shard.content(number), identity_of(shard, number)
+        content, identity = shard.content(number), _identity(shard, number)
         _, form, _, links = shard.reader.record(number)
         digest = _digest(shard, form.storage, form.basis)
         guides = tuple(int(places[shard.reader.guide(link).number]) for link in links)

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -140,16 +140,14 @@ def compare(archive: Archive, source: Source) -> Likeness:
         raise mismatch("its size, mode, palette or transparency differs from its member's")
     if member.metadata not in (original.metadata, original.metadata.stripped()):
         raise mismatch("its metadata differs from its member's")
-    return Likeness(
-        _checked_psnr(shard, number, original, member, mismatch),
-        resized,
-        member.metadata != original.metadata,
-    )
+    psnr = psnr_within_rate(shard, number, original, member)
+    if psnr is None:
+        raise mismatch("it differs from its member by more than the rate allows")
+    return Likeness(psnr, resized, member.metadata != original.metadata)
 
 
-def _checked_psnr(
-    shard: Shard, number: int, original: Picture, member: Picture, mismatch: Callable[[str], MismatchError]
-) -> float:
+def psnr_within_rate(shard: Shard, number: int, original: Picture, member: Picture) -> float | None:
+    """None if the member is too far from this picture, which is of its shape, to have come from it."""
     form = shard.reader.record(number).form
     layout = layout_of(form.description)
     peak = (1 << layout.bits) - 1
@@ -164,5 +162,5 @@ def _checked_psnr(
         allowed = (step_size(layout.level) / (1 << STEP_SIZE_BITS) + 1) * peak / 255
         close = error <= allowed or not load_transform(shard.basis(form.basis).transform).reaches_any_quality
     if not close or not np.array_equal(member.samples[:, :, colours:], original.samples[:, :, colours:]):
-        raise mismatch("it differs from its member by more than the rate allows")
+        return None
     return 20 * math.log10(peak / error) if error else math.inf

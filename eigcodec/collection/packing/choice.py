@@ -44,7 +44,7 @@ _LEAST_LOSSLESS_BYTES = 80_000
 
 
 class Work(NamedTuple):
-    """The images to code, none a duplicate of another, and how."""
+    """The images to code, and how."""
 
     items: Sequence[Item]
     rows: NDArray[np.void]
@@ -57,6 +57,9 @@ class Work(NamedTuple):
     @property
     def samples(self) -> NDArray[np.int64]:
         return self.rows["samples"].astype(np.int64)
+
+    def only(self, positions: NDArray[np.intp]) -> "Work":
+        return self._replace(items=[self.items[at] for at in positions.tolist()], rows=self.rows[positions])
 
     def jobs(self, groups: Sequence[range], basis: Basis) -> Iterator[Job]:
         """Where groups are too few for the workers, each takes several threads."""

@@ -12,12 +12,12 @@ from eigcodec.codec.rate import Rate
 from eigcodec.collection.archive import Archive
 from eigcodec.collection.editing import Filler
 from eigcodec.collection.packing.choice import Choice, Progress, Request, Work, choose
+from eigcodec.collection.packing.copies import find_copies
 from eigcodec.collection.packing.groups import NO_GUIDES, Packed, code_group, group_bounds
 from eigcodec.collection.packing.survey import Item, Reading, survey
-from eigcodec.collection.rewriting import identity_of
 from eigcodec.collection.workers import Workers
-from eigcodec.errors import DamagedFileError, EigError, UnsupportedImageError
-from eigcodec.format.basis import Basis
+from eigcodec.errors import EigError, UnsupportedImageError
+from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.eiga.layout import SOURCE
 from eigcodec.format.eiga.reader import Reader
 from eigcodec.format.eiga.writer import Writer
@@ -56,12 +56,17 @@ class _Queue:
         """The member that holds each image's bytes, once it is added."""
         self.failures: dict[int, str] = {}
 
+    def hold(self, copies: dict[int, int]) -> None:
+        """Earlier members hold these of the distinct images, so they need no coding."""
+        self.holders[self.distinct[list(copies)]] = list(copies.values())
+        self.distinct = np.delete(self.distinct, list(copies))
+
 
 def _coded_runs(queue: _Queue, work: Work, choice: Choice) -> Iterator[tuple[range, dict[int, Packed]]]:
     """Each group's stretch of the queue, duplicates included, and its coded images by their positions."""
     groups = group_bounds(work.samples, _PARTS_WITHOUT_GUIDES if choice.spacing == NO_GUIDES else 1)
     tasks = ((job, choice.spacing) for job in work.jobs(groups, choice.basis))
-    starts = np.append(queue.distinct, len(queue.items))
+    starts = np.concatenate([[0], queue.distinct[1:], [len(queue.items)]])
     for group, results in zip(groups, work.workers.map(code_group, tasks), strict=True):
         positions = queue.distinct[group.start : group.stop].tolist()
         packed = {}
@@ -98,22 +103,29 @@ class Filling:
         wanted = np.ones(len(items), np.bool_)
         wanted[list(failures)] = False
         if self._earlier is not None:
-            self._meet_earlier(self._earlier, items, rows["fingerprint"], wanted)
+            self._skip_taken_names(self._earlier, items, rows["fingerprint"], wanted)
         if wanted.any():
             queue = _Queue([items[position] for position in np.flatnonzero(wanted).tolist()], rows[wanted])
-            distinct = [queue.items[position] for position in queue.distinct.tolist()]
-            work = Work(distinct, queue.rows[queue.distinct], reading, rate, effort, workers)
-            choice = choose(work, request, list(self._present_bases()), self._during(_SURVEYED, _CHOSEN))
-            self._tally.basis = choice.basis
-            for run, packed in _coded_runs(queue, work, choice):
-                self._add_run(queue, run, packed, choice.basis)
-                self._during(_CHOSEN, 1)(run.stop / len(queue.items))
+            self._add_queue(queue, Work(queue.items, queue.rows, reading, rate, effort, workers), request)
         if not (self._tally.added or self._tally.already_there):
             failed = [entry for entry in self._left_out if entry.unreadable]
             cause = f": {failed[0].path}: {failed[0].reason}" if failed else ""
             others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
             raise UnsupportedImageError(f"found no images that can be packed{cause}{others}")
         return self._tally
+
+    def _add_queue(self, queue: _Queue, work: Work, request: Request) -> None:
+        if self._earlier is not None:
+            queue.hold(dict(find_copies(self._earlier, work.only(queue.distinct))))
+        if not len(queue.distinct):
+            self._add_run(queue, range(len(queue.items)), {}, builtin_basis())
+            return
+        work = work.only(queue.distinct)
+        choice = choose(work, request, list(self._present_bases()), self._during(_SURVEYED, _CHOSEN))
+        self._tally.basis = choice.basis
+        for run, packed in _coded_runs(queue, work, choice):
+            self._add_run(queue, run, packed, choice.basis)
+            self._during(_CHOSEN, 1)(run.stop / len(queue.items))
 
     def _add_run(self, queue: _Queue, run: range, packed: dict[int, Packed], basis: Basis) -> None:
         stored_basis = basis.digest, None if basis.is_builtin else basis.to_bytes()
@@ -148,14 +160,13 @@ class Filling:
             tally.guided += bool(packed.guides)
             tally.kept_files += packed.content.storage == SOURCE
 
-    def _meet_earlier(
+    def _skip_taken_names(
         self,
         earlier: Archive,
         items: Sequence[Item],
         fingerprints: NDArray[np.uint16],
         wanted: NDArray[np.bool_],
     ) -> None:
-        """Strike out the names that are taken, and note the members that a newcomer might duplicate."""
         shard = earlier.files[0]
         positions = {items[position].name: position for position in np.flatnonzero(wanted).tolist()}
         for _, page in earlier.pages():
@@ -167,13 +178,6 @@ class Filling:
                         self._tally.already_there += 1
                     else:
                         self._leave_out(items[position], f"the archive has another image named {name!r}")
-        is_new = np.zeros(1 << 16, np.bool_)
-        is_new[fingerprints[wanted]] = True
-        for _, page in earlier.pages():
-            for row in np.flatnonzero(is_new[shard.reader.names(page).fingerprints & 0xFFFF]).tolist():
-                with contextlib.suppress(DamagedFileError):
-                    identity = identity_of(shard, page.first + row)
-                    self._filler.holders[identity] = shard.reader.record(page.first + row).number
 
     def _present_bases(self) -> Iterator[Basis]:
         if self._earlier is not None:

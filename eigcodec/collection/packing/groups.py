@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.codec.encoder import code_picture
+from eigcodec.codec.encoder import Coded, code_picture
 from eigcodec.codec.rate import Rate
 from eigcodec.codec.threads import map_on_threads
 from eigcodec.codec.tiles import choose_tile_size
@@ -106,6 +106,31 @@ def probe_group(task: tuple[Job, Sequence[int], int]) -> Probe:
     return Probe(samples, sum(packed.content.size for packed in alone.values()), costs, group.lossy)
 
 
+def code_member(
+    job: Job, image: Any, loaded: Loaded, references: Sequence[Pixels], likely_step: int | None, threads: int
+) -> tuple[Content, Coded]:
+    """What is to be stored, which may be the image's own file, and its coding."""
+    picture = loaded.picture
+    extra = len(metadata_to_bytes(picture.metadata._replace(icc=None))) if job.rate.max_bytes else 0
+    coded = code_picture(
+        picture,
+        job.basis,
+        job.rate,
+        job.effort,
+        references,
+        threads,
+        lambda coded: len(coded.body) + extra,
+        measure=True,
+        likely_step=likely_step,
+        for_batches=True,
+    )
+    content = coded_content(coded.layout, coded.body, picture.metadata)
+    if loaded.may_keep_file and loaded.source_bytes < content.size:
+        data = job.reading.file_to_keep(image, loaded.digest)
+        content = content if data is None else source_content(coded.layout, data)
+    return content, coded
+
+
 def _with_reading_cost(packed: Packed) -> float:
     return packed.cost * (1 + _EACH_GUIDE_MUST_SAVE * len(packed.guides))
 
@@ -192,31 +217,18 @@ class _Group:
 
     def _code(self, position: int, guides: tuple[int, ...]) -> tuple[Packed, Pixels | None]:
         job, loaded = self._job, self.loaded[position]
-        picture = loaded.picture
         references: list[Any] = [self._alone[guide][1] for guide in guides]
-        extra = len(metadata_to_bytes(picture.metadata._replace(icc=None))) if job.rate.max_bytes else 0
         threads = max(self._threads // len(self.loaded), 1)
-        coded = code_picture(
-            picture,
-            job.basis,
-            job.rate,
-            job.effort,
-            references,
-            threads,
-            lambda coded: len(coded.body) + extra,
-            measure=True,
-            likely_step=self._steps.get(position),
-            for_batches=True,
+        content, coded = code_member(
+            job, job.images[position], loaded, references, self._steps.get(position), threads
         )
         self._steps[position] = coded.layout.step  # Other guides will need much the same.
         self.lossy |= coded.layout.layers > 0
-        content = coded_content(coded.layout, coded.body, picture.metadata)
-        if loaded.may_keep_file and loaded.source_bytes < content.size:
-            data = job.reading.file_to_keep(job.images[position], loaded.digest)
-            content = content if data is None else source_content(coded.layout, data)
         is_guided = content.storage == CODED and may_be_guided(coded.layout)
         guides = guides if is_guided else ()
         # Near the usual qualities, size falls as the square root of the error.
-        weight = math.sqrt(coded.squared_error / picture.samples.size + 0.5) if coded.layout.layers else 1
+        weight = (
+            math.sqrt(coded.squared_error / loaded.picture.samples.size + 0.5) if coded.layout.layers else 1
+        )
         cost = (content.size + _LINK_BYTES * len(guides)) * weight
         return Packed(content, guides, cost), coded.samples if is_guided else None
