@@ -7,6 +7,8 @@ python -m benchmarks.archives --full   # all six, and 1,000,000 members: 30 minu
 import argparse
 import bisect
 import functools
+import math
+import operator
 import random
 import statistics
 import sys
@@ -30,6 +32,7 @@ from eigcodec.codec.rate import Rate
 from eigcodec.coding.quantiser import MAX_STEP
 from eigcodec.collection.archive import Archive
 from eigcodec.collection.contents import contents
+from eigcodec.collection.workers import local_processes
 from eigcodec.format.basis import builtin_basis
 from eigcodec.format.eiga.cache import Cache
 from eigcodec.report.curves import DEFAULT_PSNR
@@ -37,6 +40,8 @@ from eigcodec.report.metrics import distortion
 
 _DECIBELS_A_STEP = 0.17
 _BATCH = 256
+_RUN_SECONDS = 1
+"""A system may be slow to give an idle core to a new thread, which would swamp a shorter run."""
 _RIVAL_FILES = 200
 _FEW_MEMBERS = 1_000
 _READS = 20_000
@@ -119,6 +124,16 @@ def billion_row(packed: Packed) -> list[object]:
     return [packed.name, f"{size / 1e12:.2f} TB", *(f"{each:,.0f}" for each in hours)]
 
 
+def _read_epochs(path: Path, members: list[int], threads: int, epochs: int = 1, cached: bool = True) -> None:
+    """Each from a newly opened archive, so that each anchor's decoding is counted."""
+    for _ in range(epochs):
+        archive = Archive(path)
+        if not cached:
+            archive.files[0]._anchors = Cache(0)
+        for start in range(0, len(members), _BATCH):
+            archive.batch(members[start : start + _BATCH], threads)
+
+
 def read_row(packed: Packed, scratch: Path) -> list[object]:
     order = list(range(len(Archive(packed.path))))
     random.Random(0).shuffle(order)
@@ -126,32 +141,28 @@ def read_row(packed: Packed, scratch: Path) -> list[object]:
     np.save(scratch / "raw.npy", sources)
     raw = np.load(scratch / "raw.npy", mmap_mode="r")
     few = order[:_RIVAL_FILES]
-
-    def epoch(threads: int, members: list[int] = order, cached: bool = True) -> None:
-        """From a newly opened archive, so that each anchor's decoding is counted."""
-        archive = Archive(packed.path)
-        if not cached:
-            archive.files[0]._anchors = Cache(0)
-        for start in range(0, len(members), _BATCH):
-            archive.batch(members[start : start + _BATCH], threads)
+    epochs = math.ceil(_RUN_SECONDS / median_seconds(lambda: _read_epochs(packed.path, order, 1), 1))
+    one, two = (functools.partial(_read_epochs, packed.path, order, threads, epochs) for threads in (1, 2))
 
     def read_files(suffix: str) -> Callable[[], object]:
         paths = _save_at_target([sources[number] for number in few], scratch, suffix)
         return lambda: np.stack([_pixels(path) for path in paths])
 
-    with one_thread():
+    with one_thread(), local_processes(2) as processes:
         jobs: dict[tuple[str, int], Callable[[], object]] = {
-            ("one", len(order)): functools.partial(epoch, 1),
-            ("two", len(order)): functools.partial(epoch, 2),
-            ("uncached", len(few)): functools.partial(epoch, 1, few, False),
+            ("one", epochs * len(order)): one,
+            ("two", epochs * len(order)): two,
+            # Processes share nothing, so they show what the machine's second core is worth.
+            ("processes", 2 * epochs * len(order)): lambda: list(processes.map(operator.call, [one, one])),
+            ("uncached", len(few)): functools.partial(_read_epochs, packed.path, few, 1, cached=False),
             ("avif", len(few)): read_files(".avif"),
             ("jpeg", len(few)): read_files(".jpg"),
             ("npy", len(order)): lambda: [
                 raw[order[at : at + _BATCH]] for at in range(0, len(order), _BATCH)
             ],
         }
-        rates = {key: count / seconds for (key, count), seconds in race(jobs, 7, budget=6).items()}
-    ratios = rates["one"] / rates["avif"], rates["two"] / rates["one"]
+        rates = {key: count / seconds for (key, count), seconds in race(jobs, 9, budget=60).items()}
+    ratios = rates["one"] / rates["avif"], rates["two"] / rates["one"], rates.pop("processes") / rates["one"]
     return [packed.name, *(f"{rate:,.0f}" for rate in rates.values()), *(f"{ratio:.2f}" for ratio in ratios)]
 
 
@@ -189,8 +200,7 @@ def scale_row(count: int, scratch: Path) -> list[object]:
     Archive(path).files[0].basis(0).save(shared)
     members = random.Random(0).choices(range(count), k=_READS)
 
-    def read() -> None:
-        archive = Archive(path)
+    def read(archive: Archive) -> None:
         for member in members:
             archive[member]
 
@@ -199,7 +209,8 @@ def scale_row(count: int, scratch: Path) -> list[object]:
         *(f"{count:,}", f"{path.stat().st_size / count:.1f}", f"{contents(path)['guided'] / count:.0%}"),
         *(duration(cost.seconds), megabytes(cost.peak_bytes)),
         duration(median_seconds(lambda: Archive(path), 50)),
-        duration(median_seconds(read) / _READS),
+        duration(median_seconds(lambda: read(Archive(path))) / _READS),
+        duration(median_seconds(functools.partial(read, Archive(path))) / _READS),
         duration(median_seconds(lambda: Archive(path)[name], 20)),
     ]
 
@@ -241,15 +252,16 @@ def main() -> None:
             print_table("A billion images, scaled from the above", headings, map(billion_row, packed))
         if "reads" in arguments.parts:
             headings = ["set", "one thread", "two threads", "no guide cached", "AVIF files", "JPEG files"]
-            headings += [".npy memmap", "one / AVIF", "two / one"]
+            headings += [".npy memmap", "one / AVIF", "two / one", "two processes / one"]
             print_table(
                 "Shuffled reads, images a second", headings, (read_row(each, scratch) for each in packed)
             )
         if "scale" in arguments.parts:
             headings = ["members", "bytes each", "guided", "packing", "peak memory", "opening", "random read"]
+            headings += ["with the index cached", "open and read by name"]
             counts = (1_000_000 if arguments.full else 20_000, _FEW_MEMBERS)
             rows = (scale_row(count, scratch) for count in counts)
-            print_table("28x28 members, effort fast, one core", [*headings, "open and read by name"], rows)
+            print_table("28x28 members, effort fast, one core", headings, rows)
 
 
 if __name__ == "__main__":
