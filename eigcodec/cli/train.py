@@ -88,6 +88,7 @@ def _facts(summary: Summary, output: Path) -> dict[str, object]:
         "skipped": [{"path": entry.path, "reason": entry.reason} for entry in summary.skipped],
         "held_out": summary.held_out,
         "gain": summary.gain,
+        "psnr": summary.psnr,
         "break_even": summary.break_even,
         "trials": summary.trials,
     }
@@ -117,7 +118,8 @@ def _gain(summary: Summary) -> str:
     if summary.gain is None:
         return "not measured: no images could be held out"
     size = f"{abs(summary.gain):.1%} {'smaller' if summary.gain >= 0 else 'larger'}"
-    return f"files {size} than with the built-in basis, on {counted(summary.held_out, 'held-out image')}"
+    images = counted(summary.held_out, "held-out image")
+    return f"files {size} than with the built-in basis at {summary.psnr:.1f} dB, on {images}"
 
 
 def _break_even(summary: Summary) -> str:

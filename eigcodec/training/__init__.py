@@ -36,6 +36,8 @@ class Summary(NamedTuple):
     """Images that the gain was measured on."""
     gain: float | None
     """The share of bytes saved against the built-in basis at equal PSNR. None with nothing to hold out."""
+    psnr: float | None
+    """That PSNR: the basis's own at the default quality. A `global` basis may reach only a low one."""
     break_even: int | None
     """The number of images at which the savings pay for the basis. None if they never do."""
     trials: dict[str, float]
@@ -124,7 +126,7 @@ def _train(
     end = 0.95 if can_spare or not measure else (done + 1) / 2
     basis = fitting.fit(name, (rest if can_spare else everything).during(done, end), True, notes)
 
-    summary = Summary(basis, sample.found, len(sample.images), sample.skipped, 0, None, None, trials)
+    summary = Summary(basis, sample.found, len(sample.images), sample.skipped, 0, None, None, None, trials)
     if yardstick and measure:
         try:
             stranger = basis if can_spare else fitting.fit(name, rest.during(end, 1))
@@ -144,4 +146,6 @@ def _with_gain(summary: Summary, comparison: Comparison, sample: Sample, measure
     whole_per_piece = sum(image.source_pixels for image in images) / piece_pixels
     saving = (comparison.builtin_bytes - comparison.bytes) * whole_per_piece
     break_even = math.ceil(len(summary.basis.to_bytes()) / saving) if saving > 0 else None
-    return summary._replace(held_out=len(images), gain=1 - comparison.ratio, break_even=break_even)
+    return summary._replace(
+        held_out=len(images), gain=1 - comparison.ratio, psnr=comparison.psnr, break_even=break_even
+    )

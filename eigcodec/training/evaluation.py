@@ -23,6 +23,7 @@ class Comparison(NamedTuple):
 
     bytes: float
     builtin_bytes: float
+    psnr: float
 
     @property
     def ratio(self) -> float:
@@ -49,9 +50,10 @@ class Yardstick:
         while (step := min(curve)) > 0 and curve[step].log_error > point.log_error:
             self._extend(max(step - STEPS_PER_OCTAVE, 0))
         log_errors, log_sizes = zip(*sorted(curve.values()), strict=True)
-        return Comparison(
-            math.exp(point.log_bytes), math.exp(np.interp(point.log_error, log_errors, log_sizes))
-        )
+        builtin_bytes = math.exp(np.interp(point.log_error, log_errors, log_sizes))
+        worst_error = 255**2 * sum(image.size for image in self.images)
+        psnr = 10 * math.log10(worst_error / math.exp(point.log_error))
+        return Comparison(math.exp(point.log_bytes), builtin_bytes, psnr)
 
     def _extend(self, step: int) -> None:
         self._curve[step] = self._measure(builtin_basis(), step)

@@ -53,6 +53,8 @@ def test_gain_and_break_even_come_from_images_that_were_held_out(install, monkey
     assert len(held) == summary.held_out == 3
     size = np.mean([len(eigcodec.encode(image, summary.basis)) for image in held])
     assert summary.gain == pytest.approx(100 / (size + 100))
+    decoded = [eigcodec.decode(eigcodec.encode(image, summary.basis)) for image in held]
+    assert summary.psnr == pytest.approx(psnr(np.array(decoded), np.array(held)), abs=0.01)
     assert summary.break_even == pytest.approx(math.ceil(len(summary.basis.to_bytes()) / 100), abs=1)
 
 
