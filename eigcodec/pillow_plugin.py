@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 from PIL import Image, ImageFile
 
 from eigcodec.errors import EigError, UnsupportedImageError
+from eigcodec.forking import cached_property
 from eigcodec.format import EIG_MAGIC
 from eigcodec.images.metadata import NO_METADATA, Metadata, exif_orientation, metadata_from_info
 from eigcodec.images.modes import RAW_MODES, transparency_info
@@ -50,7 +51,7 @@ class EigImageFile(ImageFile.ImageFile):
         elif header.metadata is not NO_METADATA or layout.transparency is not None:
             self.info = self._header_info()
 
-    @functools.cached_property
+    @cached_property
     def info(self) -> dict[Any, Any]:  # type: ignore[override]
         """Only reached where the basis holds the ICC profile, so that opening needs no basis."""
         from eigcodec.format.lookup import find_basis

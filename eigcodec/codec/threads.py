@@ -4,7 +4,9 @@ Starting a thread takes as long as decoding thirty small images, so helpers are 
 executor's, which would refuse work once the main thread has ended, and hang in a forked child.
 """
 
+import numbers
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -22,8 +24,8 @@ _MOST_DEFAULT_THREADS = 8
 
 def thread_count(threads: int | None) -> int:
     """What a `threads=` argument means."""
-    if threads is not None and threads < 1:
-        raise OptionError(f"threads must be at least 1, not {threads}")
+    if threads is not None and not (isinstance(threads, int | numbers.Integral) and threads >= 1):
+        raise OptionError(f"threads must be a whole number of at least 1, not {threads!r}")
     return threads or min(usable_cores(), _MOST_DEFAULT_THREADS)
 
 
@@ -32,7 +34,7 @@ def map_on_threads(
 ) -> list[Result]:
     """Results in order, or the earliest error. The caller is one of the threads."""
     count = 1 if threads is None and len(items) == 1 else min(thread_count(threads), len(items))
-    if count <= 1:
+    if count <= 1 or sys.is_finalizing():  # Helpers no longer run by then.
         return list(map(work, items))
     turns = iter(range(len(items)))
     results: dict[int, Result] = {}

@@ -4,7 +4,6 @@ Synthesis is exact integer arithmetic, defined in spec/global.md. Step sizes are
 level, as `quantiser.step_size` gives them. Wherever one image is taken, so is a batch.
 """
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +19,7 @@ from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.simd import span, store
 from eigcodec.coding.tables import checked_table
 from eigcodec.errors import DamagedBasisError, OptionError
+from eigcodec.forking import cached_property
 from eigcodec.linalg import wavelet
 from eigcodec.linalg.pca import PCA
 from eigcodec.transform import Atoms, Pixels, Shape, Tables
@@ -144,7 +144,7 @@ class Components:
         rows = self._components.swapaxes(0, 1).reshape(self.count, self._mean_runs.size)[:, : self._mean.size]
         return rows * (2**STEP_SIZE_BITS / self._lengths[:, None]).astype(np.float32)
 
-    @functools.cached_property
+    @cached_property
     def _analysis(self) -> NDArray[np.float32]:
         """Stored components are not quite orthogonal, so projection is by least squares."""
         directions = self._directions()

@@ -7,30 +7,25 @@ Before it compiles, a kernel tells the logger "eigcodec.jit", at level INFO, in 
 """
 
 import hashlib
-import os
 import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+import numpy.ma  # numba would import it on a first call, which no fork waits for.
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
 from eigcodec.coding.jit_cache import KernelCache, sources_digest
+from eigcodec.forking import awaited_locks
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would wait for that thread for ever.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+awaited_locks.append(global_compiler_lock)
 
 
 def kernel(function: Function) -> Function:

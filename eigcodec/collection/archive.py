@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import functools
 import itertools
 import operator
 import os
@@ -19,6 +18,7 @@ from eigcodec.collection.names import Labels, Names
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import EigError, OptionError
 from eigcodec.files import StrPath
+from eigcodec.forking import cached_property
 from eigcodec.format.eiga.reader import Page, Reader
 from eigcodec.format.eiga.storage import open_storage
 from eigcodec.format.naming import named
@@ -79,7 +79,7 @@ class Archive:
         """Of the first shard."""
         return Path(self.files[0].name)
 
-    @functools.cached_property
+    @cached_property
     def shards(self) -> list[Archive]:
         """An archive for each file."""
         return [self] if len(self.files) == 1 else list(map(Archive.of_shard, self.files, self._sources))
@@ -109,7 +109,10 @@ class Archive:
 
         By default it decodes on several threads, if the batch is large enough to gain from that.
         """
-        if numbers := list(map(self._number, indices)):
+        if isinstance(indices, str):
+            raise OptionError(f"a batch takes a list of members, such as [{indices!r}]")
+        keys = indices.tolist() if hasattr(indices, "tolist") else indices  # Arrays are slow to iterate.
+        if numbers := list(map(self._number, keys)):
             return read_batch(self.locate, numbers, threads)
         first = Shard.blank(*self.locate(0)) if len(self) else np.empty((0, 0), np.uint8)
         return np.empty((0, *first.shape), first.dtype)
@@ -152,6 +155,8 @@ class Archive:
             if number is None:
                 raise KeyError(f"{self.path} has no member named {key!r}")
             return number
+        if isinstance(key, bool):
+            raise TypeError("members are chosen by number or by name: turn a mask into numbers with nonzero")
         number, count = operator.index(key), self._starts[-1]
         if not -count <= number < count:
             raise IndexError(f"there is no member {number}: {self.path} has {count}")

@@ -31,11 +31,12 @@ def read_batch(locate: Locate, numbers: list[int], threads: int | None) -> NDArr
             for row in shard.fill(result, members):
                 array = shard.array(members[row])
                 if array.shape != first.shape or array.dtype != first.dtype:
+                    same_size = array.shape[:2] == first.shape[:2]
                     raise OptionError(
                         "a batch needs members of one size and mode, but "
                         f"{Shard.member_name(*locate(numbers[0]))} is {first.dtype} {first.shape} and "
                         f"{shard.member_name(members[row])} is {array.dtype} {array.shape}: "
-                        "read them one by one, or pack with --resize"
+                        f"read them one by one{'' if same_size else ', or pack with --resize'}"
                     )
                 result[row] = array
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import functools
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import DamagedFileError, OptionError
+from eigcodec.forking import cached_property
 from eigcodec.format.eiga.reader import Page, Reader
 from eigcodec.images.finding import natural_key
 
@@ -146,7 +146,7 @@ class Names(_PerMember[str]):
                     return number
         return None
 
-    @functools.cached_property
+    @cached_property
     def _table(self) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
         """The names' hashes in rising order, and whose they are. Names that are lost are left out."""
         hashes, numbers = [np.empty(0, np.uint32)], [np.empty(0, np.int64)]

@@ -6,7 +6,10 @@ import io
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from PIL import Image
+
 from eigcodec.errors import DamagedFileError, UnsupportedImageError
+from eigcodec.forking import loading
 from eigcodec.format.eig import join_streams, split_streams
 from eigcodec.format.eiga.layout import CODED, SOURCE, Extent, Form
 from eigcodec.format.eiga.parity import Buffer
@@ -91,6 +94,7 @@ def metadata_of(content: Content) -> Metadata:
 def read_source(layout: Layout, data: bytes) -> Picture:
     """Decode a kept file, to the mode that it would have had if it had been coded."""
     check_pixels(layout.width, layout.height)
+    _load_pillow_plugins()
     try:
         with open_image(io.BytesIO(data), "its kept file", SOURCE_FORMATS) as image:
             if image.width * image.height != layout.width * layout.height:
@@ -102,6 +106,12 @@ def read_source(layout: Layout, data: bytes) -> Picture:
     if (*picture.size, picture.mode) != layout[:3]:
         raise DamagedFileError("its kept file is not of the size and mode that the index gives")
     return picture
+
+
+@functools.cache
+def _load_pillow_plugins() -> None:
+    with loading:
+        Image.init()
 
 
 # A collection has few of each, and construct takes longer over one than decoding a member does.

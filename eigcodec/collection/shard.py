@@ -19,6 +19,7 @@ from eigcodec.collection.records import (
     split_record,
 )
 from eigcodec.errors import DamagedBasisError, DamagedFileError, EigError, MissingBasisError
+from eigcodec.forking import loading
 from eigcodec.format import eigb
 from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.eig import split_streams
@@ -115,7 +116,8 @@ class Shard:
     def basis(self, number: int) -> Basis:
         if number not in self._bases:
             try:
-                self._bases[number] = self._load_basis(number)
+                with loading:
+                    self._bases[number] = self._load_basis(number)
             except DamagedFileError as error:
                 self._bases[number] = error  # Trying to mend it again for every member would take hours.
         basis = self._bases[number]

@@ -1,6 +1,5 @@
 """Writing members out as image files or .eig files, and never outside the folder that was named."""
 
-import functools
 import os
 from collections import Counter
 from pathlib import Path, PurePosixPath
@@ -12,6 +11,7 @@ from eigcodec.collection.rewriting import without_guides
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import OptionError, UnsupportedImageError
 from eigcodec.files import StrPath, write_atomically
+from eigcodec.forking import cached_property
 from eigcodec.format import eig, store
 from eigcodec.format.basis import Basis
 from eigcodec.format.eiga.layout import SOURCE
@@ -92,7 +92,7 @@ class Unpacker:
             return name
         return (name if self._stems[_stem(name).casefold()] > 1 else _stem(name)) + suffix
 
-    @functools.cached_property
+    @cached_property
     def _stems(self) -> Counter[str]:
         names = map(self._shard.member_name, range(self._shard.reader.count))
         return Counter(_stem(name).casefold() for name in names)

@@ -1,36 +1,26 @@
 """Checking every byte of an archive, and checking an archive against the folder that it was packed from."""
 
 import contextlib
-import math
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from eigcodec.codec.samples import squared_error
-from eigcodec.coding.quantiser import STEP_SIZE_BITS, step_size
 from eigcodec.collection.archive import Archive
-from eigcodec.collection.records import layout_of, picture_digests
+from eigcodec.collection.likeness import Likeness, MismatchError, likeness
+from eigcodec.collection.records import picture_digests
 from eigcodec.collection.shard import Shard
 from eigcodec.errors import EigError
 from eigcodec.format.eiga import layout as container
-from eigcodec.format.eiga.layout import RECODED, Extent
+from eigcodec.format.eiga.layout import Extent
 from eigcodec.format.eiga.parity import seal, unseal
 from eigcodec.format.eiga.reader import Page, Reader
 from eigcodec.format.eigb import short_id
 from eigcodec.images.finding import Skipped, Source, find_images, is_image
-from eigcodec.images.picture import Picture
 from eigcodec.images.reading import read_picture
-from eigcodec.transform import load_transform
 
 _REPAIR = "nothing is lost, and `eigcodec merge` to a new file repairs it"
 _NAMES_TO_TRY = 100
-
-
-class MismatchError(EigError):
-    """A file is not what the archive holds under its name."""
 
 
 def check_structure(shard: Shard) -> Iterator[str]:
@@ -115,52 +105,15 @@ def find_originals(archive: Archive, folder: Path) -> Originals:
     return Originals([source._replace(name=prefix + source.name) for source in sources], others)
 
 
-class Likeness(NamedTuple):
-    psnr: float
-    resized: bool
-    stripped: bool
-
-
 def compare(archive: Archive, source: Source) -> Likeness:
     """Raise MismatchError unless the member came from this very image, and is as close as its rate says."""
     if source.name not in archive:
         raise MismatchError(f"{source.path}: it is not in the archive")
     shard, number = archive.locate(source.name)
-    member, original = shard.picture(number), read_picture(source.path)
-
-    def mismatch(what: str) -> MismatchError:
-        return MismatchError(f"{source.path}: {what}")
-
-    if picture_digests(original)[0] != shard.reader.fingerprint(number):
-        raise mismatch("it is not the image that was packed under its name")
-    resized = original.size != member.size or original.metadata.orientation != member.metadata.orientation
-    original = original.resized(member.size) if resized and member.metadata.orientation == 1 else original
-    original = original if original.mode == member.mode else original.expanded()
-    if original.samples.shape != member.samples.shape or original[1:4] != member[1:4]:
-        raise mismatch("its size, mode, palette or transparency differs from its member's")
-    if member.metadata not in (original.metadata, original.metadata.stripped()):
-        raise mismatch("its metadata differs from its member's")
-    psnr = psnr_within_rate(shard, number, original, member)
-    if psnr is None:
-        raise mismatch("it differs from its member by more than the rate allows")
-    return Likeness(psnr, resized, member.metadata != original.metadata)
-
-
-def psnr_within_rate(shard: Shard, number: int, original: Picture, member: Picture) -> float | None:
-    """None if the member is too far from this picture, which is of its shape, to have come from it."""
-    form = shard.reader.record(number).form
-    layout = layout_of(form.description)
-    peak = (1 << layout.bits) - 1
-    colours = max(plane.stop for plane in layout.planes if not plane.is_alpha)
-    ours, theirs = member.samples[:, :, :colours], original.samples[:, :, :colours]
-    error = math.sqrt(squared_error(ours, theirs) / ours.size)
-    if form.storage == RECODED:
-        close = True
-    elif layout.max_error is not None:
-        close = int((np.maximum(ours, theirs) - np.minimum(ours, theirs)).max()) <= layout.max_error
-    else:
-        allowed = (step_size(layout.level) / (1 << STEP_SIZE_BITS) + 1) * peak / 255
-        close = error <= allowed or not load_transform(shard.basis(form.basis).transform).reaches_any_quality
-    if not close or not np.array_equal(member.samples[:, :, colours:], original.samples[:, :, colours:]):
-        return None
-    return 20 * math.log10(peak / error) if error else math.inf
+    original = read_picture(source.path)
+    try:
+        if picture_digests(original)[0] != shard.reader.fingerprint(number):
+            raise MismatchError("it is not the image that was packed under its name")
+        return likeness(shard, number, original)
+    except MismatchError as error:
+        raise MismatchError(f"{source.path}: {error}") from None

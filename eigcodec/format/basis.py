@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from eigcodec.errors import DamagedFileError, EigError, MissingBasisError, TransformError
 from eigcodec.files import StrPath, write_atomically
+from eigcodec.forking import cached_property
 from eigcodec.format import eigb, store
 from eigcodec.format.compression import decompress
 from eigcodec.format.limits import check_basis_size
@@ -103,7 +104,7 @@ class Basis:
         kept = {name: table for name, table in self.tables.items() if not name.startswith(prefixes)}
         return self if len(kept) == len(self.tables) else Basis(self.transform, kept, self.parent)
 
-    @functools.cached_property
+    @cached_property
     def coder(self) -> Coder:
         """Its transform, bound to its tables."""
         try:
@@ -112,13 +113,13 @@ class Basis:
             raise TransformError(f"basis {self.id} cannot be used: {error}") from error
         return transform.load(self._visible_tables())
 
-    @functools.cached_property
+    @cached_property
     def lossless_coder(self) -> LosslessCoder:
         from eigcodec.coding import lossless
 
         return lossless.load(self._visible_tables())
 
-    @functools.cached_property
+    @cached_property
     def profile(self) -> bytes | None:
         """The ICC profile that is common in the collection, and that its files need not repeat."""
         table = self.tables.get(PROFILE_TABLE)

@@ -58,6 +58,19 @@ threading.Thread(target=late).start()
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "[1, 2]\n"
 
 
+def test_work_during_shutdown_needs_no_helper():
+    program = """
+import os
+from eigcodec.codec.threads import map_on_threads
+class Last:
+    def __del__(self, write=os.write, run=map_on_threads):
+        write(1, bytes(run(abs, [-65, -66], 2)))
+last = Last()
+map_on_threads(abs, [-1, -2], 2)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"AB"
+
+
 def test_the_earliest_error_is_raised_and_no_more_work_starts():
     together, started = threading.Barrier(2, timeout=30), []
 

@@ -43,6 +43,20 @@ def test_a_missing_member_is_the_usual_error(guided):
     assert "nope.png" not in archive
 
 
+def test_mistaken_batches_are_refused(guided):
+    archive = Archive(guided)
+    for mask in ([True, False], np.array([True, False])):
+        with pytest.raises(TypeError, match="mask"):
+            archive.batch(mask)
+    with pytest.raises(OptionError, match="a list of members"):
+        archive.batch("a/0.png")
+    with pytest.raises(OptionError, match="whole number"):
+        archive.batch([0], threads=2.0)
+    archive.close()
+    with pytest.raises(ValueError, match="has been closed"):
+        archive.batch([0])
+
+
 def test_names_in_any_order_are_found(tmp_path):
     names = [f"{number}.png" for number in np.random.default_rng(0).permutation(100)]
     pack(dict.fromkeys(names, scene(8, 8)), tmp_path / "a.eiga")

@@ -1,6 +1,5 @@
 """Encode one plane with one model: its blocks, then its filter."""
 
-import functools
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from eigcodec.coding.planes import Plane
 from eigcodec.coding.rangecoder import Stream
 from eigcodec.coding.tables import checked_table
 from eigcodec.errors import DamagedBasisError
+from eigcodec.forking import cached_property
 from eigcodec.transform import Effort, Tables
 
 _BREADTHS = {"fast": Breadth(4, 1, 70.0), "default": Breadth(20, 2, 18.0), "max": Breadth(128, 8, 0.0)}
@@ -37,7 +37,7 @@ class PlaneCoder:
         self.pass_count = int(self.model[0]["pass_count"])
         self._default_passes = int(checked_table(tables, f"{name}/default_passes", (1,), 0, MAX_PASSES)[0])
 
-    @functools.cached_property
+    @cached_property
     def _costs(self) -> Costs:
         return costs_of(self.model[0])
 

@@ -75,8 +75,8 @@ def pack(
 ) -> Packing:
     """Write an archive of a folder, of a list of files and folders, or of a mapping from names to images.
 
-    The rate is set as for `encode`, or by the quantiser's own `step`. `append` keeps the archive's rate
-    unless one is given. Without a `basis`, a `transform` or its `options`, the smallest total decides the
+    The rate is set as for `encode`, or by the quantiser's own `step`. Without one, `append` takes the
+    archive's first. Without a `basis`, a `transform` or its `options`, the smallest total decides the
     basis. `labels` maps names to labels, or is a CSV file that does; by default a file's label is its
     folder. `executor` runs the work, `workers` tasks at a time; by default threads do, on all cores.
     Images that cannot be packed are left out, with a warning.
@@ -90,9 +90,10 @@ def pack(
     count = workers or usable_cores()
     pool = contextlib.nullcontext(Workers(executor, count)) if executor else local_threads(count)
     with pool as chosen, _writing(Path(path), append, overwrite) as (earlier, writer):
-        if earlier is not None and rate == DEFAULT_RATE:
+        if earlier is None:
+            writer.recipe = recipe_for(rate)
+        elif rate == DEFAULT_RATE:
             rate = rate_of(writer.recipe, path)
-        writer.recipe = recipe_for(rate)
         filling = Filling(writer, earlier, left_out, progress)
         tally = filling.add(items, Reading(Path.cwd(), resize, strip, frame), rate, effort, request, chosen)
         _keep_indexed(writer, path, earlier, index)

@@ -6,27 +6,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigcodec.codec.rate import Rate
 from eigcodec.collection.archive import Archive
 from eigcodec.collection.editing import Filler
 from eigcodec.collection.packing.choice import Choice, Progress, Request, Work, choose
-from eigcodec.collection.packing.copies import find_copies
-from eigcodec.collection.packing.groups import NO_GUIDES, Packed, code_group, group_bounds
+from eigcodec.collection.packing.earlier import find_copies, find_namesakes
+from eigcodec.collection.packing.groups import NO_GUIDES, Packed
+from eigcodec.collection.packing.queue import Queue
 from eigcodec.collection.packing.survey import Item, Reading, survey
 from eigcodec.collection.workers import Workers
 from eigcodec.errors import EigError, UnsupportedImageError
 from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.eiga.layout import SOURCE
-from eigcodec.format.eiga.reader import Reader
 from eigcodec.format.eiga.writer import Writer
 from eigcodec.images.finding import Skipped
 from eigcodec.transform import Effort
 
 _SURVEYED, _CHOSEN = 0.1, 0.5
 """Shares of the progress bar."""
-_PARTS_WITHOUT_GUIDES = 8
 _LATEST_BASES = 2
 
 
@@ -41,41 +39,6 @@ class Tally:
     already_there: int = 0
     """Not appended, since the archive has the same image under the same name."""
     basis: Basis | None = None
-
-
-class _Queue:
-    """The images that are to be added, in order."""
-
-    def __init__(self, items: list[Item], rows: NDArray[np.void]) -> None:
-        self.items, self.rows = items, rows
-        _, firsts, kinds = np.unique(rows["digest"], return_index=True, return_inverse=True)
-        self.originals = firsts[kinds]
-        """The position of each image's first exact duplicate, which may be itself."""
-        self.distinct = np.sort(firsts)
-        self.holders = np.empty(len(items), np.int64)
-        """The member that holds each image's bytes, once it is added."""
-        self.failures: dict[int, str] = {}
-
-    def hold(self, copies: dict[int, int]) -> None:
-        """Earlier members hold these of the distinct images, so they need no coding."""
-        self.holders[self.distinct[list(copies)]] = list(copies.values())
-        self.distinct = np.delete(self.distinct, list(copies))
-
-
-def _coded_runs(queue: _Queue, work: Work, choice: Choice) -> Iterator[tuple[range, dict[int, Packed]]]:
-    """Each group's stretch of the queue, duplicates included, and its coded images by their positions."""
-    groups = group_bounds(work.samples, _PARTS_WITHOUT_GUIDES if choice.spacing == NO_GUIDES else 1)
-    tasks = ((job, choice.spacing) for job in work.jobs(groups, choice.basis))
-    starts = np.concatenate([[0], queue.distinct[1:], [len(queue.items)]])
-    for group, results in zip(groups, work.workers.map(code_group, tasks), strict=True):
-        positions = queue.distinct[group.start : group.stop].tolist()
-        packed = {}
-        for position, result in zip(positions, results, strict=True):
-            if isinstance(result, str):
-                queue.failures[position] = result
-            else:
-                packed[position] = result._replace(guides=tuple(positions[guide] for guide in result.guides))
-        yield range(starts[group.start], starts[group.stop]), packed
 
 
 class Filling:
@@ -102,11 +65,11 @@ class Filling:
             self._leave_out(items[position], reason)
         wanted = np.ones(len(items), np.bool_)
         wanted[list(failures)] = False
+        work = Work(items, rows, reading, rate, effort, workers).only(np.flatnonzero(wanted))
         if self._earlier is not None:
-            self._skip_taken_names(self._earlier, items, rows["fingerprint"], wanted)
-        if wanted.any():
-            queue = _Queue([items[position] for position in np.flatnonzero(wanted).tolist()], rows[wanted])
-            self._add_queue(queue, Work(queue.items, queue.rows, reading, rate, effort, workers), request)
+            work = self._without_taken_names(self._earlier, work)
+        if work.items:
+            self._add_queue(Queue(work), request)
         if not (self._tally.added or self._tally.already_there):
             failed = [entry for entry in self._left_out if entry.unreadable]
             cause = f": {failed[0].path}: {failed[0].reason}" if failed else ""
@@ -114,20 +77,19 @@ class Filling:
             raise UnsupportedImageError(f"found no images that can be packed{cause}{others}")
         return self._tally
 
-    def _add_queue(self, queue: _Queue, work: Work, request: Request) -> None:
+    def _add_queue(self, queue: Queue, request: Request) -> None:
         if self._earlier is not None:
-            queue.hold(dict(find_copies(self._earlier, work.only(queue.distinct))))
-        if not len(queue.distinct):
-            self._add_run(queue, range(len(queue.items)), {}, builtin_basis())
-            return
-        work = work.only(queue.distinct)
-        choice = choose(work, request, list(self._present_bases()), self._during(_SURVEYED, _CHOSEN))
-        self._tally.basis = choice.basis
-        for run, packed in _coded_runs(queue, work, choice):
+            queue.hold(list(find_copies(self._earlier, queue.distinct_work())))
+        choice = Choice(request.basis or builtin_basis(), NO_GUIDES)
+        if len(queue.distinct):
+            present, progress = list(self._present_bases()), self._during(_SURVEYED, _CHOSEN)
+            choice = choose(queue.distinct_work(), request, present, progress)
+            self._tally.basis = choice.basis
+        for run, packed in queue.coded_runs(choice):
             self._add_run(queue, run, packed, choice.basis)
             self._during(_CHOSEN, 1)(run.stop / len(queue.items))
 
-    def _add_run(self, queue: _Queue, run: range, packed: dict[int, Packed], basis: Basis) -> None:
+    def _add_run(self, queue: Queue, run: range, packed: dict[int, Packed], basis: Basis) -> None:
         stored_basis = basis.digest, None if basis.is_builtin else basis.to_bytes()
         # A guide may come after the member that it guides, so all are numbered first.
         numbers: dict[int, int] = {}
@@ -160,24 +122,15 @@ class Filling:
             tally.guided += bool(packed.guides)
             tally.kept_files += packed.content.storage == SOURCE
 
-    def _skip_taken_names(
-        self,
-        earlier: Archive,
-        items: Sequence[Item],
-        fingerprints: NDArray[np.uint16],
-        wanted: NDArray[np.bool_],
-    ) -> None:
-        shard = earlier.files[0]
-        positions = {items[position].name: position for position in np.flatnonzero(wanted).tolist()}
-        for _, page in earlier.pages():
-            names, known = shard.ask(Reader.names, page)
-            for name, fingerprint in zip(names, known.tolist(), strict=True):
-                if (position := positions.get(name)) is not None:
-                    wanted[position] = False
-                    if fingerprint == fingerprints[position]:
-                        self._tally.already_there += 1
-                    else:
-                        self._leave_out(items[position], f"the archive has another image named {name!r}")
+    def _without_taken_names(self, earlier: Archive, work: Work) -> Work:
+        is_new = np.ones(len(work.items), np.bool_)
+        for position, difference in find_namesakes(earlier, work):
+            is_new[position], item = False, work.items[position]
+            if difference:
+                self._leave_out(item, f"the archive has another image named {item.name!r}: {difference}")
+            else:
+                self._tally.already_there += 1
+        return work.only(np.flatnonzero(is_new))
 
     def _present_bases(self) -> Iterator[Basis]:
         if self._earlier is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,6 +16,7 @@ from eigcodec.collection.search.preparation import choose_preparation
 from eigcodec.collection.search.projection import ABSENT, FIT_SAMPLE, Projection, Rows, sample_of
 from eigcodec.collection.search.settings import Measure, Settings
 from eigcodec.errors import DamagedFileError, OptionError
+from eigcodec.forking import cached_property
 from eigcodec.images.modes import GREY_MODES
 from eigcodec.images.picture import Picture
 from eigcodec.linalg.pca import Floats
@@ -52,7 +52,7 @@ class Index:
         projection = Projection.fit(preparation, list(known.values()))
         return cls(archive, projection, _rows(archive, projection, 0, known, progress))
 
-    @functools.cached_property
+    @cached_property
     def present(self) -> NDArray[np.bool]:
         return self.rows[:, -1] != ABSENT
 

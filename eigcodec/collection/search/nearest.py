@@ -4,14 +4,13 @@ A large index is scanned in integers, which gives each member a lower bound on i
 members that this cannot rule out are measured in double precision.
 """
 
-import functools
-
 import numpy as np
 from numpy.typing import NDArray
 
 from eigcodec.collection.search.measures import Integers, Metric
 from eigcodec.collection.search.preparation import Singles
 from eigcodec.collection.search.projection import MAX_CODE, Projection, Rows, row_scales
+from eigcodec.forking import cached_property
 from eigcodec.linalg.pca import Floats
 
 _SCAN_FROM = 20_000
@@ -79,13 +78,13 @@ class Neighbours:
         scan(self._rows, *self._terms, whole.astype(np.int16), np.float32(slack), np.float32(unit), bounds)
         return bounds
 
-    @functools.cached_property
+    @cached_property
     def _all_points(self) -> tuple[Integers, Floats, Floats | float]:
         members = np.flatnonzero(self._eligible)
         points = self._points(self._rows[members])
         return members, points, 0.0 if self._metric.angular else np.einsum("ij,ij->i", points, points)
 
-    @functools.cached_property
+    @cached_property
     def _terms(self) -> tuple[Singles, Singles]:
         """Each member's score is `offset - gain * (codes @ weights)`."""
         on_codes = self._metric._replace(scales=self._metric.scales * self._projection.steps)

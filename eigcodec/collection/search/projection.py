@@ -1,7 +1,6 @@
 """What an index learns, and how it turns a picture into a row of bytes. See spec/index.md."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from eigcodec.collection.search.measures import Integers
 from eigcodec.collection.search.preparation import Preparation, Singles
 from eigcodec.collection.search.settings import LIGHTINGS, MEASURES, Settings, check_size
 from eigcodec.errors import DamagedFileError, OptionError
+from eigcodec.forking import cached_property
 from eigcodec.linalg.pca import Floats, fit_pca
 
 Rows: TypeAlias = NDArray[np.int8]
@@ -97,11 +97,11 @@ class Projection:
     def settings(self) -> Settings:
         return self.preparation.settings
 
-    @functools.cached_property
+    @cached_property
     def components(self) -> Floats:
         return self.directions / np.linalg.norm(self.directions, axis=1, keepdims=True)
 
-    @functools.cached_property
+    @cached_property
     def steps(self) -> Floats:
         """(K,). Halfway to whitening, so that 8 bits serve the Euclidean and the whitened measures alike."""
         return np.sqrt(self.spreads)
@@ -118,7 +118,7 @@ class Projection:
     def coefficients(self, rows: Rows) -> Floats:
         return rows[:, :-1] * self.steps * row_scales(rows)[:, None]
 
-    @functools.cached_property
+    @cached_property
     def in_grey(self) -> GreyView:
         return GreyView(self.mean, self.components, self.spreads)
 

@@ -60,7 +60,7 @@ class Catalogue(NamedTuple):
     segments: tuple[Segment, ...] = ()
     columns: tuple[StoredColumn, ...] = ()
     recipe: bytes = b""
-    """How the latest members were packed, for whoever appends. Reading does not need it."""
+    """The rate that appends use unless they are given one. Reading does not need it."""
     dead_bytes: int = 0
     """What appends have superseded."""
 

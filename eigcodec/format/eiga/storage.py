@@ -29,7 +29,10 @@ class MappedFile:
         self.size = len(mapping)
 
     def read(self, start: int, stop: int) -> Buffer:
-        return self._view[start:stop]
+        try:
+            return self._view[start:stop]
+        except ValueError:
+            raise ValueError("the archive has been closed") from None
 
     def close(self) -> None:
         """The mapping goes with the last view of it."""

@@ -7,14 +7,11 @@ from corpus.testing import require
 from eigcodec import Archive
 from eigcodec.cli._archives import verify_archive
 from eigcodec.collection.contents import contents
-from eigcodec.collection.packing import LeftOutWarning, choice, groups, survey
-from eigcodec.collection.records import picture_digests
+from eigcodec.collection.packing import LeftOutWarning, choice, groups
 from eigcodec.errors import OptionError, OutputExistsError, UnsupportedImageError
 from eigcodec.format.basis import forget_bases
 from eigcodec.images.reading import read_picture
 from tests.archives import (
-    busiest_anchor,
-    flip,
     frames,
     guides_by_name,
     pack,
@@ -188,65 +185,6 @@ def test_mistakes_are_refused_and_write_nothing(guided, guided_bytes, tmp_path):
         pack({"a": np.zeros((4, 4))}, target)
     assert guided.read_bytes() == guided_bytes
     assert not target.exists()
-
-
-def test_an_append_keeps_the_rate_and_skips_what_is_there(path, guided, tmp_path):
-    pack(frames(2), path, lossless=True)
-    with pytest.warns(LeftOutWarning, match="another image named 'b/1.png'"):
-        tally = pack(
-            {"a/0.png": frames()["a/0.png"], "b/1.png": scene(), "c": scene()}, path, append=True
-        ).tally
-    assert (tally.added, tally.already_there) == (1, 1)
-    assert np.array_equal(Archive(path)["c"], scene())
-    eigcodec.merge([path, guided], tmp_path / "mixed.eiga", prefix=True)
-    with pytest.raises(OptionError, match="different rates"):
-        pack({"d": scene()}, tmp_path / "mixed.eiga", append=True)
-
-
-@pytest.mark.parametrize("rate", [{}, {"psnr": 38}, {"lossless": True}])
-@pytest.mark.parametrize("copied", [range(12), [1, 4, 9]])
-def test_an_appended_copy_is_stored_once_whatever_guided_it(path, rate, copied):
-    pack(frames(), path, **rate)
-    before, images = contents(path), list(frames().values())
-    assert before["guided"] or "lossless" in rate
-    tally = pack({f"copy/{number}": images[number] for number in copied}, path, append=True).tally
-    assert tally.added == tally.duplicates == len(copied)
-    assert contents(path)["member_bytes"] == before["member_bytes"]
-    assert np.array_equal(Archive(path).batch(range(12, 12 + len(copied))), Archive(path).batch(copied))
-
-
-def test_appended_copies_keep_their_places_among_new_images(guided):
-    old, new = list(frames().values()), list(frames(seed=1).values())
-    images = [old[3], new[0], old[8], old[3], new[1], new[0], old[0]]
-    assert pack(dict(zip("tuvwxyz", images, strict=True)), guided, append=True).tally.duplicates == 5
-    assert Archive(guided).names[12:] == list("tuvwxyz")
-    assert min(map(psnr, Archive(guided).batch(range(12, 19)), images)) > 30
-
-
-def test_an_appended_copy_at_another_rate_is_coded_anew(guided):
-    image = frames()["a/1.png"]
-    assert pack({"exact": image}, guided, append=True, lossless=True).tally.duplicates == 0
-    assert np.array_equal(Archive(guided)["exact"], image)
-
-
-def test_a_close_image_with_the_same_fingerprint_is_no_copy(path, monkeypatch):
-    monkeypatch.setattr(survey, "picture_digests", lambda picture: (7, picture_digests(picture)[1]))
-    image = frames()["a/1.png"]
-    marked = image.copy()
-    marked[20, 20] ^= 64
-    pack({"a": image, "b": scene(8, 8)}, path)
-    assert pack({"marked": marked, "same": image}, path, append=True).tally.duplicates == 1
-    archive = Archive(path)
-    assert np.array_equal(archive["same"], archive["a"])
-    assert not np.array_equal(archive["marked"], archive["a"])
-
-
-def test_an_appended_copy_of_a_damaged_member_is_coded_anew(guided):
-    anchor, followers = busiest_anchor(guided)
-    flip(guided, record_range(guided, anchor)[0])
-    images = {f"copy/{name}": frames()[name] for name in (anchor, min(followers))}
-    assert pack(images, guided, append=True).tally.duplicates == 0
-    assert min(map(psnr, Archive(guided).batch(images), images.values())) > 30
 
 
 @pytest.mark.filterwarnings("ignore")
