@@ -135,6 +135,14 @@ class Conformance:
         there = _in_new_process(_DECODE, stdin=data, OPENBLAS_CORETYPE="Prescott")
         assert here == there, "decoded pixels depend on the process: use integer arithmetic"
 
+    def test_a_batch_decodes_as_its_images_do(self) -> None:
+        coder, pixels = self._coder(), self._unseen()
+        images, steps = [pixels, 255 - pixels, pixels], [_MIDDLE_STEP, _MIDDLE_STEP, _MIDDLE_STEP - 30]
+        encoded = [coder.for_batches().encode(*each, "fast") for each in zip(images, steps, strict=True)]
+        out = np.empty((len(images), *pixels.shape), np.uint8)
+        coder.decode_many([each.layers for each in encoded], steps, [()] * len(images), out)
+        assert np.array_equal(out, [each.pixels for each in encoded]), "decode_many differs from encode"
+
     def test_the_optional_protocols_keep_their_promises(self) -> None:
         coder, pixels = self._coder(), self._unseen()
         if isinstance(coder, ReferenceCoder):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigcodec.coding.jit import inline, kernel, routine
+from eigcodec.coding.jit import brief, inline, kernel, routine
 from eigcodec.coding.magnitudes import (
     FIRST_MAGNITUDE,
     MAX_MAGNITUDE,
@@ -86,7 +86,7 @@ def _write(writer: Stream, values: NDArray[Any], spreads: NDArray[Any]) -> None:
         write_integer(writer, values[index], spreads[index])
 
 
-@kernel
+@brief
 def _read(reader: Stream, values: NDArray[Any], spreads: NDArray[Any]) -> None:
     for index in range(len(spreads)):
         values[index] = read_integer(reader, spreads[index])
