@@ -1,7 +1,7 @@
 """Archives: total size against the rivals' files, shuffled reads, and a million members.
 
 python -m benchmarks.archives          # orl, and 20,000 members
-python -m benchmarks.archives --full   # all six, and 1,000,000 members: 30 minutes, 5 GB of temporary files
+python -m benchmarks.archives --full   # all six, and 1,000,000 members: 35 minutes, 5 GB of temporary files
 """
 
 import argparse
@@ -40,7 +40,7 @@ from eigcodec.report.metrics import distortion
 
 _DECIBELS_A_STEP = 0.17
 _BATCH = 256
-_RUN_SECONDS = 1
+_RUN_SECONDS = 0.7
 """A system may be slow to give an idle core to a new thread, which would swamp a shorter run."""
 _RIVAL_FILES = 200
 _FEW_MEMBERS = 1_000
@@ -124,14 +124,24 @@ def billion_row(packed: Packed) -> list[object]:
     return [packed.name, f"{size / 1e12:.2f} TB", *(f"{each:,.0f}" for each in hours)]
 
 
-def _read_epochs(path: Path, members: list[int], threads: int, epochs: int = 1, cached: bool = True) -> None:
-    """Each from a newly opened archive, so that each anchor's decoding is counted."""
-    for _ in range(epochs):
-        archive = Archive(path)
-        if not cached:
-            archive.files[0]._anchors = Cache(0)
-        for start in range(0, len(members), _BATCH):
-            archive.batch(members[start : start + _BATCH], threads)
+def _read_epoch(path: Path, members: list[int], threads: int, cached: bool = True) -> None:
+    """From a newly opened archive, so that each anchor's decoding is counted."""
+    archive = Archive(path)
+    if not cached:
+        archive.files[0]._anchors = Cache(0)
+    for start in range(0, len(members), _BATCH):
+        archive.batch(members[start : start + _BATCH], threads)
+
+
+def _repeat(job: Callable[[], object], repeats: int) -> None:
+    for _ in range(repeats):
+        job()
+
+
+def _sustained(job: Callable[[], object], images: int) -> tuple[Callable[[], object], int]:
+    """The job, repeated for about `_RUN_SECONDS`, and how many images that reads."""
+    repeats = math.ceil(_RUN_SECONDS / median_seconds(job, 1))
+    return functools.partial(_repeat, job, repeats), repeats * images
 
 
 def read_row(packed: Packed, scratch: Path) -> list[object]:
@@ -140,28 +150,27 @@ def read_row(packed: Packed, scratch: Path) -> list[object]:
     sources = [_pixels(corpus.folder(packed.name) / name) for name in Archive(packed.path).names]
     np.save(scratch / "raw.npy", sources)
     raw = np.load(scratch / "raw.npy", mmap_mode="r")
-    few = order[:_RIVAL_FILES]
-    epochs = math.ceil(_RUN_SECONDS / median_seconds(lambda: _read_epochs(packed.path, order, 1), 1))
-    one, two = (functools.partial(_read_epochs, packed.path, order, threads, epochs) for threads in (1, 2))
+    few, batches = order[:_RIVAL_FILES], [order[at : at + _BATCH] for at in range(0, len(order), _BATCH)]
+    epoch = functools.partial(_read_epoch, packed.path)
 
     def read_files(suffix: str) -> Callable[[], object]:
         paths = _save_at_target([sources[number] for number in few], scratch, suffix)
         return lambda: np.stack([_pixels(path) for path in paths])
 
     with one_thread(), local_processes(2) as processes:
-        jobs: dict[tuple[str, int], Callable[[], object]] = {
-            ("one", epochs * len(order)): one,
-            ("two", epochs * len(order)): two,
-            # Processes share nothing, so they show what the machine's second core is worth.
-            ("processes", 2 * epochs * len(order)): lambda: list(processes.map(operator.call, [one, one])),
-            ("uncached", len(few)): functools.partial(_read_epochs, packed.path, few, 1, cached=False),
-            ("avif", len(few)): read_files(".avif"),
-            ("jpeg", len(few)): read_files(".jpg"),
-            ("npy", len(order)): lambda: [
-                raw[order[at : at + _BATCH]] for at in range(0, len(order), _BATCH)
-            ],
+        runs = {
+            "one": _sustained(functools.partial(epoch, order, 1), len(order)),
+            "two": _sustained(functools.partial(epoch, order, 2), len(order)),
+            "uncached": _sustained(functools.partial(epoch, few, 1, cached=False), len(few)),
+            "avif": _sustained(read_files(".avif"), len(few)),
+            "jpeg": _sustained(read_files(".jpg"), len(few)),
+            "npy": _sustained(lambda: [raw[batch] for batch in batches], len(order)),
         }
-        rates = {key: count / seconds for (key, count), seconds in race(jobs, 9, budget=60).items()}
+        # Processes share nothing, so they show what the machine's second core is worth.
+        one, images = runs["one"]
+        runs["processes"] = lambda: list(processes.map(operator.call, [one, one])), 2 * images
+        seconds = race({key: job for key, (job, _) in runs.items()}, 9, budget=90)
+    rates = {key: count / seconds[key] for key, (_, count) in runs.items()}
     ratios = rates["one"] / rates["avif"], rates["two"] / rates["one"], rates.pop("processes") / rates["one"]
     return [packed.name, *(f"{rate:,.0f}" for rate in rates.values()), *(f"{ratio:.2f}" for ratio in ratios)]
 
