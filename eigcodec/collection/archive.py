@@ -109,10 +109,7 @@ class Archive:
 
         By default it decodes on several threads, if the batch is large enough to gain from that.
         """
-        if isinstance(indices, str):
-            raise OptionError(f"a batch takes a list of members, such as [{indices!r}]")
-        keys = indices.tolist() if hasattr(indices, "tolist") else indices  # Arrays are slow to iterate.
-        if numbers := list(map(self._number, keys)):
+        if numbers := self._numbers(indices):
             return read_batch(self.locate, numbers, threads)
         first = Shard.blank(*self.locate(0)) if len(self) else np.empty((0, 0), np.uint8)
         return np.empty((0, *first.shape), first.dtype)
@@ -148,6 +145,15 @@ class Archive:
         number = self._number(key)
         position = bisect.bisect(self._starts, number) - 1
         return self.files[position], number - self._starts[position]
+
+    def _numbers(self, keys: Iterable[Key]) -> list[int]:
+        if isinstance(keys, str):
+            raise OptionError(f"a batch takes a list of members, such as [{keys!r}]")
+        # Other threads wait for this, so arrays and plain numbers are taken in bulk.
+        listed: list[Any] = keys.tolist() if hasattr(keys, "tolist") else list(keys)
+        if set(map(type, listed)) == {int} and min(listed) >= 0 and max(listed) < len(self):
+            return listed
+        return list(map(self._number, listed))
 
     def _number(self, key: Key) -> int:
         if isinstance(key, str):

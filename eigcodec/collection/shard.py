@@ -167,9 +167,11 @@ class Shard:
     ) -> list[int]:
         """Fill rows of (N, height, width, channels) with one call for each basis. Returns those left."""
         runs, left, shape = defaultdict(list), [], out.shape[1:]
+        latest_form = None
         for row, record in records:
             number, form, body, guides = record
-            layout, own_shape = self._whole(form)
+            if form is not latest_form:
+                layout, own_shape = self._whole(latest_form := form)
             if own_shape != shape:
                 left.append(row)
             elif not guides and (anchor := self._anchors.get(number)) is not None:

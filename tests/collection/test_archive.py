@@ -48,6 +48,9 @@ def test_mistaken_batches_are_refused(guided):
     for mask in ([True, False], np.array([True, False])):
         with pytest.raises(TypeError, match="mask"):
             archive.batch(mask)
+    with pytest.raises(IndexError, match="no member 12"):
+        archive.batch([0, 12])
+    assert np.array_equal(archive.batch([-12, 11]), archive.batch([0, -1]))
     with pytest.raises(OptionError, match="a list of members"):
         archive.batch("a/0.png")
     with pytest.raises(OptionError, match="whole number"):
