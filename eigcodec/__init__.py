@@ -5,9 +5,9 @@ data = eigcodec.encode(image, basis=basis, quality=60)
 pixels = eigcodec.decode(data)
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
+from eigcodec import forking
 from eigcodec import pillow_plugin as pillow_plugin
 from eigcodec.errors import EigError
 
@@ -48,7 +48,7 @@ __all__ = ["EigError", *_EXPORTS]
 def __getattr__(name: str) -> Any:
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(_EXPORTS[name]), name)
+    value = globals()[name] = getattr(forking.module(_EXPORTS[name]), name)
     return value
 
 

@@ -5,10 +5,12 @@ and wait on them for ever.
 """
 
 import functools
+import importlib
 import logging  # noqa: F401  Loading takes logging's lock, so that module's fork hook must be older than ours.
 import os
 import threading
 from contextlib import AbstractContextManager, ExitStack
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 loading = threading.RLock()
@@ -30,6 +32,14 @@ def _go_on() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_wait_for_loading, after_in_parent=_go_on, after_in_child=_go_on)
+
+
+@functools.cache
+def module(name: str) -> ModuleType:
+    """Import on first use. After that it is quicker than an import statement, which a tiny image notices."""
+    with loading:
+        return importlib.import_module(name)
+
 
 if TYPE_CHECKING:
     cached_property = functools.cached_property

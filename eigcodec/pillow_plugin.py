@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import importlib
 import os
 from typing import IO, TYPE_CHECKING, Any
 
 from PIL import Image, ImageFile
 
 from eigcodec.errors import EigError, UnsupportedImageError
-from eigcodec.forking import cached_property
+from eigcodec.forking import cached_property, module
 from eigcodec.format import EIG_MAGIC
 from eigcodec.images.metadata import NO_METADATA, Metadata, exif_orientation, metadata_from_info
 from eigcodec.images.modes import RAW_MODES, transparency_info
@@ -34,7 +32,7 @@ class EigImageFile(ImageFile.ImageFile):
         name = self.filename or getattr(self.fp, "name", None)
         self._path = os.fsdecode(name) if name and not isinstance(name, int) else None
         try:
-            header = self._header = _module("eigcodec.format.eig").read_header(self.fp)
+            header = self._header = module("eigcodec.format.eig").read_header(self.fp)
         except EigError as error:
             from eigcodec.format.naming import named
 
@@ -91,7 +89,7 @@ class EigImageFile(ImageFile.ImageFile):
 
     def _decode(self) -> None:
         file, mode, size = self._rewound(), self._mode, self._size
-        samples, header, basis = _module("eigcodec.codec").decode_samples(
+        samples, header, basis = module("eigcodec.codec").decode_samples(
             file, None, self._path, self._reduce, None, False, None, self._header
         )
         self._release(file)
@@ -121,9 +119,9 @@ class EigImageFile(ImageFile.ImageFile):
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
-    codec, options = _module("eigcodec.codec"), image.encoderinfo
+    codec, options = module("eigcodec.codec"), image.encoderinfo
     rate = codec.Rate(**{name: options[name] for name in _RATE_OPTIONS if name in options})
-    read_picture = _module("eigcodec.images.reading").read_picture
+    read_picture = module("eigcodec.images.reading").read_picture
     picture = read_picture(image, options.get("frame"))
     if "transparency" in options:
         keyed = picture.to_image()
@@ -158,9 +156,6 @@ def _save_all(image: Image.Image, file: IO[bytes], filename: str | bytes) -> Non
         raise UnsupportedImageError("an .eig file holds one frame: save each by itself, or pack an archive")
     _save(image, file, filename)
 
-
-# An import statement inside a function takes a microsecond each time, which a tiny image notices.
-_module = functools.cache(importlib.import_module)
 
 Image.register_open(EigImageFile.format, EigImageFile, lambda prefix: prefix.startswith(EIG_MAGIC))
 # Pillow asks its formats in turn, which takes longer than decoding a tiny image. Some have no magic number.

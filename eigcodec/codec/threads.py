@@ -34,7 +34,7 @@ def map_on_threads(
 ) -> list[Result]:
     """Results in order, or the earliest error. The caller is one of the threads."""
     count = 1 if threads is None and len(items) == 1 else min(thread_count(threads), len(items))
-    if count <= 1 or sys.is_finalizing():  # Helpers no longer run by then.
+    if count <= 1 or sys.is_finalizing():  # At shutdown, helpers cannot run.
         return list(map(work, items))
     turns = iter(range(len(items)))
     results: dict[int, Result] = {}

@@ -19,7 +19,6 @@ from eigcodec.collection.records import (
     split_record,
 )
 from eigcodec.errors import DamagedBasisError, DamagedFileError, EigError, MissingBasisError
-from eigcodec.forking import loading
 from eigcodec.format import eigb
 from eigcodec.format.basis import Basis, builtin_basis
 from eigcodec.format.eig import split_streams
@@ -116,8 +115,7 @@ class Shard:
     def basis(self, number: int) -> Basis:
         if number not in self._bases:
             try:
-                with loading:
-                    self._bases[number] = self._load_basis(number)
+                self._bases[number] = self._load_basis(number)
             except DamagedFileError as error:
                 self._bases[number] = error  # Trying to mend it again for every member would take hours.
         basis = self._bases[number]
@@ -167,11 +165,9 @@ class Shard:
     ) -> list[int]:
         """Fill rows of (N, height, width, channels) with one call for each basis. Returns those left."""
         runs, left, shape = defaultdict(list), [], out.shape[1:]
-        latest_form = None
         for row, record in records:
             number, form, body, guides = record
-            if form is not latest_form:
-                layout, own_shape = self._whole(latest_form := form)
+            layout, own_shape = self._whole(form)
             if own_shape != shape:
                 left.append(row)
             elif not guides and (anchor := self._anchors.get(number)) is not None:

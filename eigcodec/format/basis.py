@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from eigcodec.errors import DamagedFileError, EigError, MissingBasisError, TransformError
 from eigcodec.files import StrPath, write_atomically
-from eigcodec.forking import cached_property
+from eigcodec.forking import cached_property, loading
 from eigcodec.format import eigb, store
 from eigcodec.format.compression import decompress
 from eigcodec.format.limits import check_basis_size
@@ -62,7 +62,8 @@ class Basis:
     @classmethod
     def from_bytes(cls, data: bytes) -> Basis:
         """Check and read the content of an .eigb file."""
-        from eigcodec.format.packing import unpack
+        with loading:
+            from eigcodec.format.packing import unpack
 
         header, frame = eigb.parse(data)
         basis = _alive.get(header.digest)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from eigcodec.errors import DamagedBasisError, MissingBasisError, OptionError
 from eigcodec.files import write_atomically
+from eigcodec.forking import loading
 from eigcodec.format import eigb
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ def store_folder() -> Path:
 @functools.lru_cache(maxsize=4)
 def _folder(chosen: str | None, home_settings: object) -> Path:
     """Cached by the variables that it depends on, since every `encode` asks."""
-    import platformdirs
+    with loading:
+        import platformdirs
 
     try:
         return Path(chosen) if chosen else platformdirs.user_data_path("eigcodec", appauthor=False) / "bases"
