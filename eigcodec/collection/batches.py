@@ -17,8 +17,10 @@ Locate: TypeAlias = Callable[[int], tuple[Shard, int]]
 
 _LEAST_SAMPLES_A_PART = 1 << 15
 """Fewer do not repay the time that a thread takes to wake."""
-_MOST_SAMPLES_A_PART = 1 << 18
+_MOST_SAMPLES_A_PART = 1 << 19
 """So that a part's guides stay in the processor's cache."""
+_PARTS_A_THREAD = 3
+"""Smooth images decode so fast that samples alone would cut their batch too finely."""
 
 
 def read_batch(locate: Locate, numbers: list[int], threads: int | None) -> NDArray[Any]:
@@ -53,6 +55,7 @@ def _part_sizes(count: int, member_samples: int, threads: int) -> Iterator[int]:
     The first is small, so that the other threads soon start, and the last are, so that all end together.
     """
     least, most = (max(each // member_samples, 1) for each in (_LEAST_SAMPLES_A_PART, _MOST_SAMPLES_A_PART))
+    least = max(least, min(count // (_PARTS_A_THREAD * threads), most // 2))
     size = least if threads > 1 else most
     while count > 0:
         yield min(size, count)
